@@ -1,0 +1,3 @@
+from similitude.cli import main
+
+main()

@@ -1,0 +1,88 @@
+"""Read the columns of a user's table, checking each value once."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from similitude.arrays import Array
+from similitude.errors import DataError, SettingError, did_you_mean
+
+Table = pd.DataFrame | Mapping[str, Any] | list[dict[str, Any]]
+"""A DataFrame, a mapping from names to values, or a list of rows."""
+Uncertainty = Mapping[str, float | str]
+"""By output: a standard uncertainty in its unit, a share of the reading such as "1%", or a column's name."""
+
+
+def as_frame(table: Table, role: str) -> pd.DataFrame:
+    if isinstance(table, pd.DataFrame):
+        return table
+    if isinstance(table, pd.Series):
+        table = table.to_dict()
+    if not isinstance(table, Mapping | list):
+        raise DataError(f"The {role} must be a DataFrame with named columns, not {type(table).__name__}.")
+    try:
+        single = isinstance(table, Mapping) and all(np.ndim(value) == 0 for value in table.values())
+        return pd.DataFrame([table] if single and table else table)
+    except ValueError as error:
+        raise DataError(f"The {role} do not make a table: {error}.") from error
+
+
+def column(table: pd.DataFrame, name: str, role: str) -> "pd.Series[Any]":
+    if name not in table.columns:
+        raise DataError(f"The {role} have no column {name!r}. {did_you_mean(name, table.columns)}")
+    values = table[name]
+    if values.ndim > 1:
+        raise DataError(f"The {role} have more than one column named {name!r}. Rename or drop the others.")
+    return values
+
+
+def numbers(table: pd.DataFrame, name: str, role: str) -> Array:
+    """A column as floats, with NaN for its empty cells."""
+    cells = column(table, name, role)
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "fiub":
+        values = np.asarray(cells.array, dtype=float)
+        bad = np.isinf(values)
+    else:
+        values = pd.to_numeric(cells.astype(object), errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        bad = ~np.isfinite(values) & cells.notna().to_numpy()
+    if bad.any():
+        row = int(bad.argmax())
+        raise DataError(
+            f"Column {name!r} of the {role} holds {str(cells.iloc[row])!r} in row {table.index[row]}, "
+            "which is not a finite number. Correct the cell, or empty it."
+        )
+    return values
+
+
+def labels(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A column as text, so that 2, 2.0 and "2" are one label. Empty cells stay empty."""
+    spelling = {value: label(value) for value in cells.dropna().unique()}
+    return cells.astype(object).map(spelling)
+
+
+def label(value: object) -> str:
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
+
+
+def uncertainties(table: pd.DataFrame, output: str, y: Array, given: Uncertainty, role: str) -> Array:
+    """The standard uncertainty of each of an output's values `y`, NaN where it is not known."""
+    stated = given.get(output, np.nan)
+    try:
+        if not isinstance(stated, str):
+            sd = np.full(len(y), float(stated))
+        elif stated.strip().endswith("%") and stated not in table.columns:
+            sd = np.abs(y) * float(stated.strip()[:-1]) / 100
+        else:
+            sd = numbers(table, stated, role) if len(table) else y
+    except DataError:
+        raise
+    except (TypeError, ValueError):
+        sd = np.full(1, -1.0)
+    if (sd < 0).any() or np.isinf(sd).any():
+        raise SettingError(
+            f"The uncertainty of {output!r} is {stated!r}. "
+            "Give a number that is not negative, a share such as '1%', or the name of a column of such numbers."
+        )
+    return sd

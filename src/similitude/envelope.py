@@ -1,0 +1,40 @@
+"""The part of the input space that data covers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from similitude.arrays import Array, Mask
+
+MARGIN = 0.02  # of the covered range, on each side
+
+
+@dataclass(frozen=True, eq=False)
+class Envelope:
+    """A box around the points, cut by an ellipsoid that catches combinations which they never visit."""
+
+    low: Array  # (d,)
+    high: Array  # (d,)
+    centre: Array  # (d,)
+    whitening: Array  # (d, d) takes the ellipsoid to the unit ball
+
+    @classmethod
+    def around(cls, x: Array) -> "Envelope":
+        """`x` (n, d) may have gaps. Points with gaps count for the box alone."""
+        low, high = np.fmin.reduce(x, axis=0, initial=np.inf), np.fmax.reduce(x, axis=0, initial=-np.inf)
+        low, high = np.where(low <= high, low, 0.5), np.where(low <= high, high, 0.5)
+        slack = MARGIN * (high - low) + 1e-9
+        count, width = x.shape
+        if count < 10 * width or np.isnan(x).any():
+            return cls(low - slack, high + slack, np.zeros(width), np.zeros((width, width)))
+        centre = x.mean(axis=0)
+        variances, axes = np.linalg.eigh((x - centre).T @ (x - centre) / count + np.diag(slack**2))
+        whitening = axes / np.sqrt(np.maximum(variances, 1e-18))
+        # Twice the data's largest squared distance leaves room for the corners of a box that is filled at random.
+        reach = max(2 * (((x - centre) @ whitening) ** 2).sum(axis=1).max(), 3.5 * width)
+        return cls(low - slack, high + slack, centre, whitening / np.sqrt(reach))
+
+    def excludes(self, x: Array) -> Mask:
+        whitened = (x - self.centre) @ self.whitening
+        outside: Mask = ((x < self.low) | (x > self.high)).any(axis=1) | (np.einsum("md,md->m", whitened, whitened) > 1)
+        return outside
