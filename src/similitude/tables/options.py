@@ -1,0 +1,48 @@
+"""The settings that settle how a file is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from similitude.errors import SettingError, did_you_mean
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each is a keyword of `read_table` and a key of study.toml. None means: work it out from the file."""
+
+    sheet: str | Sequence[str] | None = None  # the sheets, zones or MATLAB variables to read
+    header: int | None = None  # the line or row that holds the names, from 1; 0 if there is none
+    names: Sequence[str] | None = None  # the columns' names, in place of the file's
+    units_row: bool | None = None  # whether the row under the names holds units
+    last_row: int | None = None  # the last line or row to read
+    separator: str | None = None  # one character; " " for runs of spaces and tabs
+    decimal: str | None = None  # "." or ","
+    encoding: str | None = None  # such as "cp1251"
+    missing: Sequence[str] = ()  # more spellings of an empty cell, such as "-999"
+    text: Sequence[str] = ()  # columns to keep as text
+
+    def __post_init__(self) -> None:
+        for name in ("sheet", "names", "missing", "text"):
+            if (given := getattr(self, name)) is not None:
+                several = isinstance(given, list | tuple | set)
+                object.__setattr__(self, name, tuple(map(str, given if several else [given])))
+        for name in ("header", "last_row"):
+            row = getattr(self, name)
+            self._check(name, row is None or (type(row) is int and row >= 0), "a line number, counted from 1")
+        self._check("units_row", self.units_row in (None, True, False), "true or false")
+        self._check("decimal", self.decimal in (None, ".", ","), '"." or ","')
+        single = isinstance(self.separator, str) and len(self.separator) == 1 and self.separator not in '"\r\n'
+        self._check("separator", self.separator is None or single, 'one character, such as ";"')
+        self._check("encoding", self.encoding is None or isinstance(self.encoding, str), 'a name such as "cp1252"')
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> "ReadOptions":
+        known = [field.name for field in fields(cls)]
+        if unknown := [name for name in given if name not in known]:
+            raise SettingError(f"{unknown[0]!r} is not a setting for reading tables. {did_you_mean(unknown[0], known)}")
+        return cls(**given)
+
+    def _check(self, name: str, valid: bool, wanted: str) -> None:
+        if not valid:
+            raise SettingError(f"The setting {name} is {getattr(self, name)!r}. Give {wanted}.")
