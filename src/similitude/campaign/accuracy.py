@@ -1,0 +1,58 @@
+"""Errors as shares of their tolerances."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from similitude.arrays import Array
+from similitude.errors import SettingError, did_you_mean
+from similitude.schema import Schema
+from similitude.tolerance import Tolerance
+
+Tolerances = Tolerance | str | float | Mapping[str, Tolerance | str | float]
+"""One tolerance for all the outputs, such as "2 %", or one for each output that has any."""
+
+Z95 = 1.96  # half the width of a 95 % interval, in standard deviations
+
+
+def by_output(tolerances: Tolerances | None, schema: Schema, *, required: bool = True) -> dict[str, Tolerance]:
+    """Each tolerance in its output's unit."""
+    units = {output.name: output.unit for output in schema.outputs}
+    if not isinstance(tolerances, Mapping):
+        tolerances = {} if tolerances is None else dict.fromkeys(units, tolerances)
+    if unknown := [name for name in tolerances if name not in units]:
+        raise SettingError(f"The tolerance for {unknown[0]!r} names no output. {did_you_mean(unknown[0], units)}")
+    if required and not tolerances:
+        raise SettingError(
+            'No output has a tolerance. Give one, such as tolerance = "2 %" under its [outputs] heading.'
+        )
+    return {name: Tolerance.parse(tolerances[name]).in_unit(unit) for name, unit in units.items() if name in tolerances}
+
+
+def shares(tolerance: Tolerance, errors: ArrayLike, readings: ArrayLike, span: ArrayLike) -> Array:
+    """As `Tolerance.shares`, but a few readings do not set the full scale: `span` holds the values over the region."""
+    padded = np.concatenate([np.asarray(errors, dtype=float), np.zeros(np.size(span))])
+    return tolerance.shares(padded, np.concatenate([np.ravel(readings), np.ravel(span)]))[: np.size(errors)]
+
+
+def deviation(band: pd.DataFrame, lower: str, upper: str) -> Array:
+    """The standard deviation that a 95 % interval stands for."""
+    width: Array = band[upper].to_numpy() - band[lower].to_numpy()
+    return width / (2 * Z95)
+
+
+def rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(values**2))) if len(values) else np.nan
+
+
+def confidence_factor(freedom: float, confidence: float) -> float:
+    """The true RMS is below this many times a sample's, with this confidence: sqrt(ν / χ²(1 - confidence, ν))."""
+    from scipy.special import chdtri
+
+    return float(np.sqrt(freedom / chdtri(freedom, confidence)))
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count} {noun}" + ("" if count == 1 else "s")

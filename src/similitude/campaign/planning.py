@@ -1,0 +1,191 @@
+"""Choose the next runs, and put them in the order that suits the rig."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from similitude.arrays import Array, Mask
+from similitude.campaign import accuracy
+from similitude.campaign.accuracy import Tolerances
+from similitude.campaign.failures import nearest
+from similitude.campaign.space import Space, encoded, risks
+from similitude.columns import Table
+from similitude.errors import DataError, SettingError
+from similitude.model import Model
+
+SAME_SETTING = 1e-3  # of the ranges: settings closer than this are one
+LARGEST_BATCH = 500
+DRAWS_PER_CHECK = 4
+
+
+class NothingLeft(DataError):
+    """Every allowed setting has been run, has failed or is pending."""
+
+
+def plan(
+    model: Model,
+    count: int = 1,
+    space: Space | None = None,
+    *,
+    pending: Table | None = None,
+    failed: Table | None = None,
+    tolerance: Tolerances | None = None,
+    repeats: bool = True,
+) -> pd.DataFrame:
+    """The next runs in run order, with their `rank` and today's predictions. Fewer than `count` if no more are allowed.
+
+    Args:
+        space: What the rig allows. The default is anything within the family's ranges.
+        pending: Runs that are planned but have no result yet.
+        failed: Settings at which the rig failed. The plan keeps away from them.
+        tolerance: With several outputs, the plan favours those that are farthest from their tolerance.
+        repeats: Whether a setting may be run again, once too few new ones are left.
+    """
+    _check_count(count)
+    space = space or Space()
+    region = space.region(model, failed)
+    weights = _weights(model, tolerance, region)
+    waiting = encoded(model, pending, "pending runs")
+    queue = pd.DataFrame(model.schema.decode(waiting))
+
+    def best(within: Space, how_many: int) -> pd.DataFrame:
+        settings = _open_settings(model, within, waiting, failed)
+        fresh = ~_among(model, within, settings, model.measured.x)
+        settings = _not_empty(settings if repeats and fresh.sum() < how_many else settings[fresh])
+        risk = risks(model, settings, failed)
+        safe = _safest(risk, how_many)
+        # A failure wastes a run and may harm the rig, so its chance is charged at more than its face value.
+        cost = within.costs(model, settings[safe]) / (1 - risk[safe].clip(max=0.99)) ** 4
+        return model.suggest(
+            min(how_many, len(cost)), settings[safe], pending=queue, cost=cost, region=region, weights=weights
+        )
+
+    chosen = best(space, count)
+    if (free := [name for name in space.slow if name not in space.levels]) and space.candidates is None:
+        # No two runs would share a value of a continuous input, and there would be nothing to group.
+        few = {name: _representatives(chosen[name]) for name in free}
+        grouped = best(replace(space, levels={**space.levels, **few}), count)
+        chosen = grouped if len(grouped) == len(chosen) else chosen
+    return _sheet(model, space, chosen)
+
+
+def plan_verification(
+    model: Model,
+    count: int = 5,
+    space: Space | None = None,
+    *,
+    pending: Table | None = None,
+    failed: Table | None = None,
+) -> pd.DataFrame:
+    """Runs for `verify`: a fair sample of the region, at settings that the model was not fitted to.
+
+    Unlike `plan`, it pays no heed to cost or to where the model is unsure, since either would bias the verdict.
+    `pending` holds the verification runs that are already planned or done.
+    """
+    _check_count(count)
+    space = space or Space()
+    taken = encoded(model, pending, "pending runs")
+    settings = _open_settings(model, space, taken, failed)
+    if (fresh := ~_among(model, space, settings, model.measured.x)).any():
+        settings = settings[fresh]
+    settings = settings[_safest(risks(model, settings, failed), count)]
+    draws = settings.sample(min(DRAWS_PER_CHECK * count, len(settings)), random_state=len(model.labels) + len(taken))
+    x, picks = encoded(model, draws, "settings"), []
+    for _ in range(min(count, len(draws))):  # farthest first, so that few runs do not fall in a clump
+        distance = nearest(x, np.vstack([taken, x[picks]]))
+        distance[picks] = -1
+        picks.append(int(distance.argmax()))
+    return _sheet(model, space, draws.iloc[picks])
+
+
+def _check_count(count: int) -> None:
+    if not isinstance(count, int | np.integer) or not 1 <= count <= LARGEST_BATCH:
+        raise SettingError(f"Cannot plan {count!r} runs. Give a whole number from 1 to {LARGEST_BATCH}.")
+
+
+def _open_settings(model: Model, space: Space, waiting: Array, failed: Table | None) -> pd.DataFrame:
+    settings = space.settings(model)
+    closed = np.vstack([waiting, encoded(model, failed, "failed runs")])
+    return _not_empty(settings[~_among(model, space, settings, closed)])
+
+
+def _not_empty(settings: pd.DataFrame) -> pd.DataFrame:
+    if not len(settings):
+        raise NothingLeft("Every allowed setting has been run, has failed or is pending. Allow more settings.")
+    return settings
+
+
+def _among(model: Model, space: Space, settings: pd.DataFrame, runs: Array) -> Mask:
+    """Which settings are those of these runs.
+
+    An input that cannot be set does not tell settings apart. An achieved value stands for the level or step that is
+    nearest to it, if that is within a twentieth of the range.
+    """
+    if not len(runs):
+        return np.zeros(len(settings), dtype=bool)
+    x, runs = encoded(model, settings, "settings"), runs.copy()
+    owners = [variable.name for variable in model.schema.inputs for _ in range(variable.width)]
+    for k, name in enumerate(owners):
+        if name in space.levels or name in space.steps or space.candidates is not None:
+            values = np.unique(x[:, k])
+            closest = values[np.searchsorted((values[1:] + values[:-1]) / 2, runs[:, k])]
+            runs[:, k] = np.where(np.abs(closest - runs[:, k]) < 0.05, closest, runs[:, k])
+    settable = [name not in space.expected for name in owners]
+    return nearest(x[:, settable], runs[:, settable]) < SAME_SETTING
+
+
+def _safest(risk: Array, count: int) -> Mask:
+    """The settings that are more likely to work than not. If there are none, the least risky tenth."""
+    if (risk < 0.5).any():
+        return risk < 0.5
+    safest: Mask = risk <= np.quantile(risk, min(max(0.1, count / len(risk)), 1))
+    return safest
+
+
+def _weights(model: Model, tolerance: Tolerances | None, region: pd.DataFrame) -> dict[str, float] | None:
+    """By output, the square of its expected error over its tolerance, bounded so that none is ignored or takes all."""
+    if not (tolerances := accuracy.by_output(tolerance, model.schema, required=False)) or len(model.outputs) == 1:
+        return None
+    band = model.predict(region.head(128), noise=False)
+    scores = {
+        name: allowed.score(accuracy.deviation(band, f"{name}_lower", f"{name}_upper"), band[name])
+        for name, allowed in tolerances.items()
+    }
+    return {name: float(np.clip(scores.get(name, 0), 0.2, 2)) ** 2 for name in model.outputs}
+
+
+def _representatives(values: "pd.Series[float]") -> list[float]:
+    """About the root of their number, spread over their range."""
+    ordered = values.sort_values().to_numpy()
+    count = int(np.ceil(np.sqrt(len(ordered)))) if len(ordered) > 2 else 1
+    return list(ordered[np.linspace(0, len(ordered) - 1, count).round().astype(int)]) if count > 1 else [values.iloc[0]]
+
+
+def _sheet(model: Model, space: Space, chosen: pd.DataFrame) -> pd.DataFrame:
+    sheet = chosen[model.inputs].reset_index(drop=True)
+    predicted = model.predict(sheet).rename(columns={name: f"{name}_predicted" for name in model.outputs})
+    extras = pd.DataFrame({"rank": np.arange(1, len(sheet) + 1)})
+    if space.cost is not None:
+        extras["cost"] = space.costs(model, chosen)
+    sheet = pd.concat([extras.drop(columns=model.inputs + model.outputs, errors="ignore"), sheet, predicted], axis=1)
+    sheet = sheet.iloc[_run_order(sheet, space.slow, model.runs.tail(1))]
+    return sheet.reset_index(drop=True) if space.candidates is None else sheet.set_axis(chosen.index[sheet.index])
+
+
+def _run_order(sheet: pd.DataFrame, slow: Sequence[str], last: pd.DataFrame) -> list[int]:
+    """Sweep each slow input within the groups of the slower ones, from the end nearer to where the rig was left."""
+    if not slow:
+        return list(sheet.index)
+    name, order = slow[0], []
+    values = sorted(sheet[name].unique())
+    now = last[name].iloc[0] if len(last) else sheet[name].iloc[0]
+    if isinstance(now, str):
+        values.sort(key=lambda value: value != now)
+    elif abs(values[-1] - now) < abs(values[0] - now):
+        values.reverse()
+    for value in values:
+        order += _run_order(sheet[sheet[name] == value], slow[1:], last)
+        last = sheet.loc[order[-1:]]
+    return order

@@ -1,0 +1,192 @@
+"""The settings that a rig allows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from similitude.arrays import Array, Mask
+from similitude.campaign import failures
+from similitude.columns import Table, as_frame, labels, numbers
+from similitude.errors import DataError, SettingError, did_you_mean
+from similitude.expressions import Expression
+from similitude.model import Model
+from similitude.schema import Variable, even_points
+
+Rule = str | Expression | Callable[[pd.DataFrame], ArrayLike]
+"""An expression such as "phi * mach <= 3", or a function from a table of settings to a value for each row."""
+
+LARGEST_GRID = 200_000  # a larger grid of discrete settings is sampled
+SAMPLES = (2048, 16_384, 262_144)  # tried in turn, until the limits leave enough
+ENOUGH = 1000
+REGION = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """What the rig allows, within the family's ranges. The mappings are by input.
+
+    Args:
+        ranges: The lowest and highest value, where that differs from the family's.
+        levels: The only values, or categories, that can be set.
+        steps: The step between settings, counted from the low end of the range.
+        expected: The likely value of each input that cannot be set. Accuracy is still sought over its whole range.
+        slow: The inputs that are slow to change, slowest first.
+        limits: Conditions that every run must meet.
+        cost: The cost of a run.
+        candidates: A table of the allowed settings, in place of levels and steps.
+        derived: Further columns that limits and cost may read, in order.
+        units: The units of the columns that expressions read.
+    """
+
+    ranges: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    levels: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    steps: Mapping[str, float] = field(default_factory=dict)
+    expected: Mapping[str, Any] = field(default_factory=dict)
+    slow: Sequence[str] = ()
+    limits: Sequence[Rule] = ()
+    cost: Rule | None = None
+    candidates: Table | None = None
+    derived: Mapping[str, Rule] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in ("slow", "limits"):
+            if isinstance(getattr(self, name), str):
+                object.__setattr__(self, name, (getattr(self, name),))
+        if wrong := [name for name, step in self.steps.items() if not 0 < step < np.inf]:
+            raise SettingError(f"The step of {wrong[0]!r} is {self.steps[wrong[0]]!r}. Give a number above zero.")
+        if empty := [name for name, levels in self.levels.items() if not len(levels)]:
+            raise SettingError(f"No levels are listed for {empty[0]!r}. Give at least one.")
+
+    def settings(self, model: Model) -> pd.DataFrame:
+        """The runs that can be asked for: all of them if they are few, or else an even spread."""
+        return self._allowed(model, self.expected)
+
+    def region(self, model: Model, failed: Table | None = None) -> pd.DataFrame:
+        """The points where accuracy matters: those allowed, less those where runs are likely to fail."""
+        points = self._allowed(model, {})
+        if (sound := risks(model, points, failed) < 0.5).any():
+            points = points[sound]
+        if len(points) <= REGION:
+            return points
+        spread_evenly = self.candidates is None and self._grid_size(self._variables(model), {}) > LARGEST_GRID
+        return points.head(REGION) if spread_evenly else points.sample(REGION, random_state=0)
+
+    def costs(self, model: Model, settings: pd.DataFrame) -> Array:
+        if self.cost is None:
+            return np.ones(len(settings))
+        costs = self._evaluate(self.cost, self._with_context(model, settings))
+        if (wrong := ~((costs > 0) & np.isfinite(costs))).any():
+            row = int(wrong.argmax())
+            where = ", ".join(f"{name} = {settings[name].iloc[row]}" for name in model.inputs)
+            raise SettingError(f"The cost is {costs[row]:g} at {where}. It must be above zero for every allowed run.")
+        return costs
+
+    def _allowed(self, model: Model, fixed: Mapping[str, Any]) -> pd.DataFrame:
+        variables = self._variables(model)
+        if self.candidates is not None:
+            table = as_frame(self.candidates, "candidates")
+            table = table.assign(**{name: value for name, value in self.expected.items() if name not in table.columns})
+            model.schema.encode(table, "candidates")
+            for variable in (v for v in variables if v.name in self.ranges):
+                values = numbers(table, variable.name, "candidates")
+                table = table[(variable.low <= values) & (values <= variable.high)]
+            kept = table[self._within_limits(model, table)]
+        elif self._grid_size(variables, fixed) <= LARGEST_GRID:
+            axes = [self._at(v, (np.arange(n := self._count(v, fixed)) + 0.5) / n, fixed) for v in variables]
+            table = pd.MultiIndex.from_product(axes, names=model.inputs).to_frame(index=False)
+            kept = table[self._within_limits(model, table)]
+        else:
+            for count in SAMPLES:
+                fractions = even_points(count, len(variables))
+                table = pd.DataFrame({v.name: self._at(v, fractions[:, k], fixed) for k, v in enumerate(variables)})
+                if len(kept := table[self._within_limits(model, table)]) >= ENOUGH:
+                    break
+            kept = kept.drop_duplicates()
+        if not len(kept):
+            limits = "; ".join(getattr(limit, "__name__", str(limit)) for limit in self.limits) or "none"
+            raise DataError(f"No setting is within both the ranges and the limits ({limits}). Loosen one of them.")
+        return kept
+
+    def _variables(self, model: Model) -> list[Variable]:
+        named = [*self.ranges, *self.levels, *self.steps, *self.expected, *self.slow]
+        if unknown := [name for name in named if name not in model.inputs]:
+            raise SettingError(f"{unknown[0]!r} is not an input. {did_you_mean(unknown[0], model.inputs)}")
+        variables = []
+        for variable in model.schema.inputs:
+            if variable.levels and (variable.name in self.ranges or variable.name in self.steps):
+                raise SettingError(f"{variable.name!r} is a category, and has no range or step. Give its `levels`.")
+            if (ends := self.ranges.get(variable.name)) is not None:
+                if len(ends) != 2 or not -np.inf < ends[0] <= ends[1] < np.inf:
+                    raise SettingError(f"The range of {variable.name!r} is {ends!r}. Give its two ends, lowest first.")
+                variable = replace(variable, low=float(ends[0]), high=float(ends[1]))
+            variables.append(variable)
+        return variables
+
+    def _grid_size(self, variables: list[Variable], fixed: Mapping[str, Any]) -> float:
+        return prod(self._count(variable, fixed) for variable in variables)
+
+    def _count(self, variable: Variable, fixed: Mapping[str, Any]) -> float:
+        """How many values an input can take."""
+        if variable.name in fixed:
+            return 1
+        if len(levels := self.levels.get(variable.name, variable.levels)):
+            return len(set(levels))
+        if variable.name in self.steps:
+            return int((variable.high - variable.low) / self.steps[variable.name] + 1e-9) + 1
+        return np.inf if variable.high > variable.low else 1
+
+    def _at(self, variable: Variable, fractions: Array, fixed: Mapping[str, Any]) -> Any:
+        """The settings that lie these fractions of the way through an input's values."""
+        name = variable.name
+        if np.isinf(count := self._count(variable, fixed)):
+            # A thousandth of the range is as fine as anyone sets a dial. Rounding comes before the limits are checked.
+            rounded = variable.at(fractions).round(3 - int(np.floor(np.log10(variable.span) + 0.5)))
+            ends = np.where(fractions == 0, variable.low, np.where(fractions == 1, variable.high, rounded))
+            return ends.clip(variable.low, variable.high)
+        places = np.minimum((fractions * count).astype(int), int(count) - 1)
+        if len(levels := [fixed[name]] if name in fixed else list(self.levels.get(name, variable.levels))):
+            cells = pd.DataFrame({name: list(dict.fromkeys(levels))})
+            variable.encode(cells, "levels")
+            return (labels(cells[name]).to_numpy() if variable.levels else numbers(cells, name, "levels"))[places]
+        step = self.steps.get(name, variable.span)
+        return (variable.low + step * places).round(9 - int(np.log10(step)))
+
+    def _within_limits(self, model: Model, table: pd.DataFrame) -> Mask:
+        allowed = np.ones(len(table), dtype=bool)
+        context = self._with_context(model, table) if self.limits else table
+        for limit in self.limits:
+            if isinstance(limit, str) and not Expression.parse(limit).is_condition:
+                raise SettingError(f"The limit {limit!r} is not a comparison. Write it like 'phi * mach <= 3'.")
+            allowed &= np.nan_to_num(self._evaluate(limit, context)) != 0
+        return allowed
+
+    def _with_context(self, model: Model, table: pd.DataFrame) -> pd.DataFrame:
+        table = table.assign(**model.configuration)
+        for name, rule in self.derived.items():
+            table[name] = self._evaluate(rule, table)
+        return table
+
+    def _evaluate(self, rule: Rule, table: pd.DataFrame) -> Array:
+        if callable(rule):
+            return np.broadcast_to(np.asarray(rule(table), dtype=float), len(table))
+        return (rule if isinstance(rule, Expression) else Expression.parse(str(rule))).evaluate(table, self.units)
+
+
+def encoded(model: Model, table: Table | None, role: str) -> Array:
+    """(n, d) settings in the unit box. A row that lacks an input, such as one not yet measured, is at its middle."""
+    if table is None or not len(frame := as_frame(table, role)):
+        return model.measured.x[:0]
+    return np.nan_to_num(model.schema.encode(frame, role, gaps=True), nan=0.5)
+
+
+def risks(model: Model, settings: pd.DataFrame, failed: Table | None) -> Array:
+    """The chance that a run at each setting fails."""
+    if not len(bad := encoded(model, failed, "failed runs")):
+        return np.zeros(len(settings))
+    return failures.risk(encoded(model, settings, "settings"), bad, model.measured.x, len(model.inputs))

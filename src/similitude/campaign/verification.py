@@ -1,0 +1,155 @@
+"""Judge a frozen model on runs that it has not seen."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from similitude.arrays import Array, Mask
+from similitude.campaign import accuracy
+from similitude.campaign.accuracy import Tolerances, count_of, rms
+from similitude.campaign.failures import nearest
+from similitude.campaign.planning import SAME_SETTING
+from similitude.campaign.space import Space, encoded
+from similitude.columns import Table, as_frame, numbers
+from similitude.errors import DataError
+from similitude.model import Model
+from similitude.tolerance import Tolerance
+
+FEWEST_SETTINGS = 3
+CONFIDENCE = 0.9
+WILKS = 45  # this many runs all within a limit put 95 % of errors within it, with 90 % confidence, whatever their law
+SAME_READING = 1e-5  # relative: a copy that was saved to six figures, or converted between units, is still a copy
+
+Verdict = Literal["pass", "fail", "too few runs"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One output on the verification runs. The errors are shares of the tolerance, so 1 just meets it."""
+
+    output: str
+    tolerance: Tolerance
+    verdict: Verdict
+    runs: int
+    error: float  # over these runs
+    lower: float  # the error over the region is above this, with 90 % confidence
+    upper: float  # and below this; infinite with too few new settings
+    inside: int  # the runs that fell within their 95 % interval
+
+    def __str__(self) -> str:
+        if not self.runs:
+            return f"{self.output}: too few runs. None of them has this output."
+        words = self.tolerance.describe
+        bounds = f"between {words(self.lower)} and {words(self.upper)}"
+        if np.isinf(self.upper):
+            bounds = f"at least {words(self.lower)}; an upper bound takes {FEWEST_SETTINGS} new settings"
+        return (
+            f"{self.output}: {self.verdict}. The error on {count_of(self.runs, 'run')} is {words(self.error)}, and the "
+            f"tolerance is {self.tolerance}. Over the region it is likely {bounds}. "
+            f"Within the 95 % interval: {self.inside} of {self.runs}."
+        )
+
+
+@dataclass(frozen=True)
+class Verification:
+    model: str  # its hash
+    outputs: dict[str, Finding]  # those that have a tolerance
+    repeats: tuple[int | str, ...]  # new measurements at fitted settings: they can fail a model, but not pass it
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = {finding.verdict for finding in self.outputs.values()}
+        return "fail" if "fail" in verdicts else "pass" if verdicts == {"pass"} else "too few runs"
+
+    def __str__(self) -> str:
+        headline = {"pass": "passes", "fail": "fails", "too few runs": "has too few runs to tell"}[self.verdict]
+        lines = [f"Model {self.model[:12]} {headline}.", *map(str, self.outputs.values())]
+        if self.repeats:
+            rows = ", ".join(map(str, self.repeats[:8])) + (", ..." if len(self.repeats) > 8 else "")
+            lines.append(f"Repeats of settings that it was fitted to can fail it, but do not count to a pass: {rows}.")
+        return "\n".join(lines)
+
+
+def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | None = None) -> Verification:
+    """Pass, fail, or too few runs to tell. A run that the model was fitted to is refused.
+
+    Args:
+        runs: A fair sample of the region, such as `plan_verification` gives. Rows without results are passed over.
+        region: The points where accuracy matters, which set the full scale. The default is the family's ranges.
+    """
+    tolerances = accuracy.by_output(tolerance, model.schema)
+    table = as_frame(runs, "runs")
+    if len(table) and not set(tolerances) & set(table.columns):
+        numbers(table, next(iter(tolerances)), "runs")  # raises, offering the nearest name
+    table = table[~np.isnan(_readings(model, table)).all(axis=1)]
+    if not len(table):
+        table = model.runs.iloc[:0]
+    if (known := seen(model, table)).any():
+        raise DataError(
+            f"Model {model.hash[:12]} was fitted to {known.sum()} of these {len(table)} runs, the first in row "
+            f"{table.index[int(known.argmax())]}, so they cannot verify it. Give only runs that it has not seen."
+        )
+    points = Space().region(model) if region is None else as_frame(region, "region's points")
+    x, readings = model.schema.encode(table, "runs"), _readings(model, table)
+    fresh = nearest(x, model.measured.x) >= SAME_SETTING
+    if (nearest(encoded(model, points, "region's points"), model.measured.x) < SAME_SETTING).all():
+        fresh[:] = True  # the rig has no other settings, so repeats are a fair sample of it
+    predicted, span = model.predict(table), model.predict(points)
+    findings = {}
+    for name, allowed in tolerances.items():
+        rows = ~np.isnan(values := readings[:, model.outputs.index(name)])
+        band, values = predicted[rows], values[rows]
+        shares = accuracy.shares(allowed, band[name].to_numpy() - values, values, span[name])
+        inside = int(((band[f"{name}_lower"] <= values) & (values <= band[f"{name}_upper"])).sum())
+        verdict, *errors = _judge(allowed, shares, fresh[rows], x[rows], len(points))
+        findings[name] = Finding(name, allowed, verdict, len(values), errors[0], errors[1], errors[2], inside)
+    return Verification(model.hash, findings, tuple(table.index[~fresh]))
+
+
+def seen(model: Model, runs: pd.DataFrame) -> Mask:
+    """Which runs the model was fitted to: those with the setting of one of its runs, and the same readings."""
+    x, readings = encoded(model, runs, "runs"), _readings(model, runs)
+    known = np.zeros(len(runs), dtype=bool)
+    for setting, fitted in zip(model.measured.x, model.runs[model.outputs].to_numpy(dtype=float), strict=True):
+        rows = np.flatnonzero(nearest(x, setting[None]) < SAME_SETTING)
+        same = np.isclose(readings[rows], fitted, rtol=SAME_READING, atol=0)
+        known[rows] |= same.any(axis=1) & (same | np.isnan(readings[rows] + fitted)).all(axis=1)
+    return known
+
+
+def _readings(model: Model, runs: pd.DataFrame) -> Array:
+    """(n, outputs) NaN where a run lacks an output."""
+    absent = np.full(len(runs), np.nan)
+    return np.column_stack([numbers(runs, name, "runs") if name in runs.columns else absent for name in model.outputs])
+
+
+def _judge(
+    tolerance: Tolerance, shares: Array, fresh: Mask, x: Array, points: int
+) -> tuple[Verdict, float, float, float]:
+    """The verdict, the error on these runs, and the bounds on the error over the region."""
+    if not len(shares):
+        return "too few runs", np.nan, 0.0, np.inf
+    settings = _count_settings(x[fresh])
+    upper = np.inf
+    if settings >= min(FEWEST_SETTINGS, points):
+        upper = max(rms(shares[fresh]), rms(shares)) * _factor(shares[fresh], settings, CONFIDENCE)
+    if tolerance.statistic == "rms":
+        error = rms(shares)
+        lower = error * _factor(shares, len(shares), 1 - CONFIDENCE)
+    else:
+        error = lower = float(shares.max())
+        upper = error if settings >= WILKS else max(error, accuracy.Z95 * upper)
+    return "fail" if lower > 1 else "pass" if upper <= 1 else "too few runs", error, lower, upper
+
+
+def _count_settings(x: Array) -> int:
+    return len(np.unique((x / SAME_SETTING).round(), axis=0))
+
+
+def _factor(shares: Array, count: int, confidence: float) -> float:
+    """A few large errors among small ones say less than their number suggests: Satterthwaite's ν = 2 n m₂² / var e²."""
+    squares = np.minimum(shares, 1e50) ** 2
+    freedom = min(count, 2 * len(squares) * squares.mean() ** 2 / squares.var()) if squares.var() > 0 else count
+    return accuracy.confidence_factor(freedom, confidence)
