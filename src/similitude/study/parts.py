@@ -1,0 +1,168 @@
+"""Find a study's files, and match the headers of each table in them with the study's names."""
+
+import glob
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from similitude.errors import DataError, SettingError, did_you_mean
+from similitude.study.settings import FILE_NAME, FileSettings
+from similitude.tables import Sheet, name_key, read_sheets, split_header
+from similitude.units import same_unit
+
+MOST_FILES = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One table of one file, with the columns that the study uses, under the study's names and in the file's units."""
+
+    path: str  # as study.toml has it
+    place: str  # the path, with the sheet or zone if the file has several
+    frame: pd.DataFrame  # indexed by "place:line"
+    units: dict[str, str]
+    unused: tuple[str, ...]  # the other headers
+    atmosphere: float
+
+
+def paths_of(folder: Path, pattern: str) -> list[str]:
+    """A file's own name comes before its meaning as a pattern. Excel's lock files are passed over."""
+    if (folder / pattern).is_file():
+        return [PurePosixPath(pattern).as_posix()]
+    matches = (Path(match) for match in glob.iglob(pattern, root_dir=folder))  # noqa: PTH207 (it may be absolute)
+    paths = sorted(path.as_posix() for path in matches if (folder / path).is_file() and not path.name.startswith("~$"))
+    if not paths:
+        beside = (PurePosixPath(pattern).with_name(path.name) for path in (folder / pattern).parent.glob("[!.]*"))
+        raise SettingError(
+            f"{FILE_NAME} names {pattern!r}, and there is no such file. Paths start from {folder.resolve()}. "
+            + (did_you_mean(pattern, others) if (others := list(beside)) else "")
+        )
+    if len(paths) > MOST_FILES:
+        raise SettingError(f"{pattern!r} matches {len(paths):,} files, and the limit is {MOST_FILES:,}. Narrow it.")
+    return paths
+
+
+def read_parts(folder: Path, entry: FileSettings, names: Collection[str], process: str, notes: list[str]) -> list[Part]:
+    """The tables of one entry under [[files]]. `process` is the name of the process column."""
+    parts: list[Part] = []
+    headers: dict[str, None] = {}
+    for path in paths_of(folder, entry.path):
+        sheets = read_sheets(folder / path, **entry.reading)
+        constants = _from_name(path, entry.from_name) | entry.constants
+        if unknown := [name for name in constants if name not in names]:
+            raise SettingError(
+                f"{FILE_NAME} gives {unknown[0]!r} for {entry.path}, but the study has no such column. "
+                + did_you_mean(unknown[0], names)
+            )
+        before = len(parts)
+        for sheet in sheets:
+            headers |= dict.fromkeys(sheet.frame.columns)
+            notes += [text if Path(path).name in text else f"{path}: {text}" for text in sheet.warnings]
+            place = f"{path}[{sheet.name}]" if len(sheets) > 1 or "sheet" in entry.reading else path
+            part = part_of(sheet, path, place, entry, names, notes)
+            if len(part.frame.columns):
+                parts.append(_with_constants(part, constants, _process_of(sheet, path, entry, process)))
+            elif len(sheets) > 1:
+                notes.append(f"{place} has none of the study's columns, and is not used.")
+        if len(parts) == before:
+            raise DataError(
+                f"{path} has none of the study's columns. Its headers are {listed(map(repr, sheets[0].frame.columns))}. "
+                f"Match them with `rename` in {FILE_NAME}, or take the file out of the study."
+            )
+    for key, given, known in (("rename", entry.rename, [*headers]), ("units", entry.units, [*headers, *names])):
+        if unknown := [name for name in given if not _alike(name, known)]:
+            raise SettingError(
+                f"{FILE_NAME} has {unknown[0]!r} in `{key}` for {entry.path}, which has no such column. "
+                + did_you_mean(unknown[0], known)
+            )
+    return parts
+
+
+def part_of(sheet: Sheet, path: str, place: str, entry: FileSettings, names: Collection[str], notes: list[str]) -> Part:
+    headers = list(sheet.frame.columns)
+    renamed = {header: entry.rename[old] for old, header in match_headers(headers, entry.rename, place).items()}
+    found = {name: header for header, name in renamed.items() if name in names}
+    found |= match_headers([h for h in headers if h not in renamed], [n for n in names if n not in found], place)
+    units = {name: sheet.units[header] for name, header in found.items() if sheet.units.get(header)}
+    owners = {name: name for name in names} | {header: name for name, header in found.items()}
+    for key, unit in entry.units.items():
+        if alike := _alike(key, owners):
+            name = owners[alike[0]]
+            if not same_unit(units.get(name, unit), unit):
+                notes.append(f"{place} gives {name!r} in {units[name]}, but it is read in {unit}, as {FILE_NAME} says.")
+            units[name] = unit
+    frame = sheet.frame[list(found.values())].set_axis(list(found), axis=1)
+    frame.index = pd.Index([f"{place}:{line}" for line in sheet.lines.tolist()], dtype=object)
+    return Part(path, place, frame, units, tuple(h for h in headers if h not in found.values()), entry.atmosphere)
+
+
+def match_headers(headers: Collection[str], names: Collection[str], place: str) -> dict[str, str]:
+    """By name, its header: the same text, or else the one that differs only in case, spacing or unit."""
+    found = {name: name for name in names if name in headers}
+    for key in (_bare, name_key, _bare_key):
+        spare: dict[str, list[str]] = {}
+        for header in headers:
+            if header not in found.values():
+                spare.setdefault(key(header), []).append(header)
+        for name in [name for name in names if name not in found]:
+            if not (alike := spare.get(key(name))):
+                continue
+            if len(alike) > 1 or alike[0] in found.values():
+                raise DataError(
+                    f"In {place}, it is not clear whether {name!r} is the column {' or '.join(map(repr, alike))}. "
+                    f"Spell the header exactly, or settle it with `rename` in {FILE_NAME}."
+                )
+            found[name] = alike[0]
+    return found
+
+
+def listed(items: Iterable[object], most: int = 6) -> str:
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def _bare(header: str) -> str:
+    return split_header(header)[0]
+
+
+def _bare_key(header: str) -> str:
+    return name_key(_bare(header))
+
+
+def _alike(name: str, known: Collection[str]) -> list[str]:
+    return [name] if name in known else [other for other in known if _bare_key(other) == _bare_key(name)]
+
+
+def _process_of(sheet: Sheet, path: str, entry: FileSettings, process: str) -> dict[str, float | str]:
+    if entry.process_from == "column":
+        return {}
+    return {process: Path(path).stem if entry.process_from == "file" else sheet.name or Path(path).stem}
+
+
+def _with_constants(part: Part, constants: Mapping[str, float | str], process: Mapping[str, float | str]) -> Part:
+    if twice := [name for name in constants if name in part.frame.columns]:
+        raise SettingError(f"{part.place} has a column {twice[0]!r}, and {FILE_NAME} gives it a value too. Keep one.")
+    if not constants and not process:
+        return part
+    given = pd.DataFrame({**process, **constants}, index=part.frame.index)
+    return replace(part, frame=pd.concat([part.frame.drop(columns=list(process), errors="ignore"), given], axis=1))
+
+
+def _from_name(path: str, pattern: str) -> dict[str, float | str]:
+    """The fields of "{process}_{}_{rpm}" in a file's name, taken from the right, so that the first has what is left."""
+    if not pattern:
+        return {}
+    first, *pieces = re.split(r"\{([^{}]*)\}", pattern)
+    fields, marks = pieces[::2], [first, *pieces[1::2]]
+    stem = Path(path).name if pattern.endswith(Path(path).suffix) else Path(path).stem
+    fits = bool(fields) and stem.startswith(first) and stem.endswith(marks[-1]) and all(marks[1:-1])
+    rest, values = stem.removeprefix(first).removesuffix(marks[-1]), []
+    for mark in reversed(marks[1:-1] if fits else []):
+        rest, _, value = rest.rpartition(mark)
+        values.append(value)
+    if not fits or not all([rest, *values]):
+        raise SettingError(f"The name of {path} does not fit `from_name = {pattern!r}` in {FILE_NAME}. Correct either.")
+    return {name: value for name, value in zip(fields, [rest, *reversed(values)], strict=True) if name}

@@ -1,0 +1,178 @@
+"""Decide what each row is: an existing process's, or a run, pending, failed, kept for verification or excluded."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from similitude.arrays import Mask
+from similitude.errors import DataError, SettingError, did_you_mean
+from similitude.study import sheets
+from similitude.study.parts import listed
+from similitude.study.settings import FILE_NAME, Settings
+from similitude.study.vocabulary import FAULT, Vocabulary
+from similitude.tables import name_key
+
+_STATUSES = {
+    "": ("", "ok", "done", "good", "pending"),
+    "failed": ("failed", "fail", "blow-out", "flame-out", "unstart", "crash", "crashed", "timeout", "timed out"),
+    "excluded": ("excluded", "exclude", "skipped", "skip", "cancelled"),
+}
+_PURPOSES = {"fit": ("", "fit", "released"), "verify": ("verify", "verification")}
+
+
+def merge_copies(table: pd.DataFrame, settings: Settings, notes: list[str]) -> pd.DataFrame:
+    """A planned run counts once, though it stands in a sheet, in that sheet saved again, and among its results."""
+    paths = pd.Series([sheets.path_in(row) for row in table.index], index=table.index, dtype=object)
+    keys = pd.DataFrame({"origin": paths.map(sheets.origin_of), "rank": table["rank"]})
+    keys["repeat"] = keys.groupby([paths, "rank"], dropna=False).cumcount()  # a user may add a row for a repeat
+    shared = keys[keys["rank"].notna() & keys.duplicated(keep=False)]
+    if not len(shared):
+        return table
+    measured = [*settings.outputs, *(s for name in settings.outputs for s in sheets.sources_of(name, settings))]
+    touched = table[[*measured, "status", FAULT]].notna().any(axis=1) & ~paths.str.endswith(".json")
+    table, dropped = table.copy(), []
+    for rows in shared.groupby(list(keys.columns)).groups.values():
+        recorded = [row for row in rows if paths[row].endswith(".json")]
+        kept, *copies = sorted(rows, key=lambda row: (row in recorded, not touched[row]))
+        for copy in copies:
+            first, second = table.loc[kept], table.loc[copy]
+            if touched[copy] or copy in recorded:
+                _check_agree(first, second, [*settings.inputs, *measured])
+                table.loc[kept] = first.where(first.notna(), second)
+            dropped.append(copy)
+    if twice := dict.fromkeys(paths[row] for row in dropped if not paths[row].endswith(".json")):
+        notes.append(f"Rows of {listed(twice)} also stand in another copy of the sheet. Each run counts once.")
+    return table.drop(index=dropped)
+
+
+def use_achieved(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Each input becomes what was achieved, and what was asked for is kept as `x_commanded`."""
+    changes = {}
+    for name in settings.inputs:
+        commanded = table[f"{name}_commanded"].where(table[f"{name}_commanded"].notna(), table[name])
+        achieved = table[f"{name}_achieved"].where(table[f"{name}_achieved"].notna(), table[name])
+        changes |= {name: achieved.where(achieved.notna(), commanded), f"{name}_commanded": commanded}
+    return table.assign(**changes)
+
+
+def use_expected(table: pd.DataFrame, settings: Settings, notes: list[str]) -> pd.DataFrame:
+    """An input that cannot be set has its expected value until it is measured."""
+    done = table[list(settings.outputs)].notna().any(axis=1)
+    for name, given in settings.inputs.items():
+        if given.expected is not None and (empty := table[name].isna()).any():
+            if len(rows := table.index[empty & done]):
+                notes.append(f"{name!r} was not filled in for {listed(rows)}, so its expected value stands in.")
+            expected = table[f"{name}_expected"].where(table[f"{name}_expected"].notna(), given.expected)
+            table = table.assign(**{name: table[name].where(~empty, expected)})
+    return table
+
+
+def exclusions(table: pd.DataFrame, settings: Settings, units: Mapping[str, str], notes: list[str]) -> "pd.Series[Any]":
+    """The reason that study.toml gives for leaving each row out, or None."""
+    reasons = pd.Series(None, index=table.index, dtype=object)
+    for number, rule in enumerate(settings.exclude, 1):
+        place, chosen = f"{FILE_NAME}, exclude[{number}]", np.ones(len(table), dtype=bool)
+        if unknown := [row for row in rule.rows if row not in table.index]:
+            raise SettingError(f"{place}: there is no row {unknown[0]!r}. Name rows like {table.index[0]!r}.")
+        if rule.rows:
+            chosen &= table.index.isin(rule.rows)
+        if rule.process:
+            if rule.process not in (names := [*table[settings.process].dropna().unique(), settings.new.name]):
+                raise SettingError(
+                    f"{place}: there is no process {rule.process!r}. {did_you_mean(rule.process, names)}"
+                )
+            chosen &= (table[settings.process] == rule.process).to_numpy()
+        if rule.where:
+            chosen &= rule.where.holds(table, units)
+        if not chosen.any():
+            notes.append(f"{place} matches no row.")
+        reasons[chosen & reasons.isna()] = rule.reason
+    return reasons
+
+
+def gaps(table: pd.DataFrame, settings: Settings) -> "pd.Series[Any]":
+    """Why a row of the existing tables cannot be used, or None. A process may lack an input in all its rows."""
+    reasons = pd.Series(None, index=table.index, dtype=object)
+    done = table[list(settings.outputs)].notna().any(axis=1)
+    for name in settings.inputs:
+        elsewhere = table[settings.process].isin(table[settings.process][done & table[name].notna()].unique())
+        reasons[table[name].isna() & elsewhere] = f"no value for {name!r}"
+    reasons[~done] = "no value for any output"
+    return reasons
+
+
+def states(table: pd.DataFrame, settings: Settings, released: Callable[[str], bool]) -> pd.DataFrame:
+    """The new process's rows with `status`, `purpose` and `model_hash` in their standard spellings."""
+    status = _standard(table["status"], _STATUSES)
+    purpose = _standard(table["purpose"], _PURPOSES)
+    for row in table.index[purpose == "verify"]:
+        purpose[row] = "fit" if released(sheets.path_in(row)) else "verify"
+    note = table["note"].where(table["note"].notna() | (status == ""), table["status"])
+    hashes = table["model_hash"].map(lambda text: text.removeprefix(sheets.HASH_MARK), na_action="ignore")
+    return table.assign(status=status, purpose=purpose, note=note.fillna(""), model_hash=hashes.astype(object))
+
+
+def refuse_faults(table: pd.DataFrame, remedy: str) -> None:
+    if len(faults := table[FAULT].dropna()):
+        place, _, line = str(faults.index[0]).rpartition(":")
+        others = f" ({len(faults) - 1:,} more rows have such a fault)" if len(faults) > 1 else ""
+        raise DataError(f"{place}, row {line}: {faults.iloc[0]}{others}. {remedy}")
+
+
+def refuse_empty(table: pd.DataFrame, names: Sequence[str], remedy: str) -> None:
+    for name in names:
+        faults = np.where(table[name].isna(), f"column {name!r} is empty", np.array(None))
+        refuse_faults(pd.DataFrame({FAULT: faults}, index=table.index), remedy)
+
+
+def refuse_strange_labels(table: pd.DataFrame, existing: pd.DataFrame, settings: Settings, columns: Vocabulary) -> None:
+    """A mistyped category must not become a new one."""
+    for name in (name for name in settings.inputs if columns[name].text):
+        known = [*columns[name].spellings, *existing[name].dropna().unique()]
+        if len(strange := table[name][table[name].notna() & ~table[name].isin(known)]):
+            faults = pd.DataFrame({FAULT: [f"column {name!r} holds {text!r}" for text in strange]}, index=strange.index)
+            refuse_faults(
+                faults, f"{did_you_mean(strange.iloc[0], known)} A new one goes in `categories` in {FILE_NAME}."
+            )
+
+
+def spread_evenly(table: pd.DataFrame, inputs: Sequence[str], count: int) -> Mask:
+    """`count` rows, each as far as can be from those before it, whatever the order of the rows."""
+    chosen = np.zeros(len(table), dtype=bool)
+    x = table[list(inputs)].rank(method="dense", pct=True).fillna(0).to_numpy(dtype=float)
+    order = np.lexsort(table.select_dtypes(float).rank(method="dense").fillna(0).to_numpy().T)
+    x = x[order]
+    distance = -((x - x.mean(axis=0)) ** 2).sum(axis=1) if len(x) else np.empty(0)  # start at the centre
+    for step in range(min(count, len(x))):
+        chosen[order[pick := int(distance.round(9).argmax())]] = True
+        distance = np.minimum(distance if step else np.inf, ((x - x[pick]) ** 2).sum(axis=1))
+        distance[pick] = -1
+    return chosen
+
+
+def _standard(cells: "pd.Series[Any]", meanings: Mapping[str, Sequence[str]]) -> "pd.Series[Any]":
+    known = {name_key(word.replace("-", "")): meaning for meaning, words in meanings.items() for word in words}
+    found = cells.map(lambda word: known.get("" if pd.isna(word) else name_key(word.replace("-", ""))))
+    if len(strange := cells[found.isna()]):
+        faults = pd.DataFrame({FAULT: [f"column {cells.name!r} holds {w!r}" for w in strange]}, index=strange.index)
+        choices = " or ".join(repr(meaning) for meaning in meanings if meaning)
+        refuse_faults(faults, f"Write {choices} there, or nothing, and put remarks under 'note'.")
+    return found.astype(object)
+
+
+def _check_agree(first: "pd.Series[Any]", second: "pd.Series[Any]", names: Sequence[str]) -> None:
+    for name in names:
+        one, other = first[name], second[name]
+        if (
+            pd.isna(one)
+            or pd.isna(other)
+            or one == other
+            or (isinstance(one, float) and np.isclose(one, other, 1e-5, 0))
+        ):
+            continue
+        raise DataError(
+            f"{first.name} and {second.name} are the same planned run, but give {name!r} as {one} and {other}. "
+            "Move the wrong file out of runs/, or empty `rank` in one if they are two runs."
+        )

@@ -1,0 +1,156 @@
+"""The study's columns, each with one unit or one spelling of its labels, and tables brought into those terms."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from similitude.arrays import Array
+from similitude.columns import label, labels
+from similitude.errors import SettingError, UnitError
+from similitude.study.parts import Part, listed
+from similitude.study.settings import FILE_NAME, Settings
+from similitude.units import absolute_offset, convert, convert_difference, same_unit
+
+FAULT = "(fault)"  # a column that says what is wrong with a row, which matters only if the row is used
+
+
+@dataclass(frozen=True)
+class Column:
+    unit: str = ""
+    text: bool = False
+    spellings: tuple[str, ...] = ()  # of its labels, which are matched whatever their case
+    like: str = ""  # the column whose unit and labels it shares
+    difference: bool = False  # an uncertainty of that column, so that the unit's zero does not matter
+
+
+Vocabulary = Mapping[str, Column]
+
+
+def declared(settings: Settings) -> dict[str, Column]:
+    """The columns that study.toml mentions, as far as it describes them."""
+    rules = [*settings.derived.values(), *(rule.where for rule in settings.exclude if rule.where)]
+    texts = {settings.process}.union(*(rule.text_names for rule in rules))
+    names = [settings.process, *settings.configuration, *settings.inputs, *settings.outputs, *settings.derived]
+    names += [name for rule in rules for name in rule.names]
+    units = settings.stated_units
+    columns = {name: Column(units.get(name, ""), name in texts) for name in names}
+    for name, given in settings.inputs.items():
+        if given.categories:
+            columns[name] = Column(text=True, spellings=tuple(given.categories))
+    for name, output in settings.outputs.items():
+        for source in (output.uncertainty, output.existing_uncertainty):
+            if isinstance(source, str):
+                columns.setdefault(source, Column(like=name, difference=True))
+    return columns
+
+
+def settle(columns: Vocabulary, settings: Settings, parts: Sequence[Part], notes: list[str]) -> dict[str, Column]:
+    """Complete the columns from the tables: a unit that study.toml leaves open is that of the first file to give one."""
+    settled: dict[str, Column] = {}
+    for name, column in columns.items():
+        holders = [part for part in parts if name in part.frame.columns]
+        unit = column.unit or next((part.units[name] for part in holders if name in part.units), "")
+        text = column.text or (_may_be_text(name, settings) and _mostly_text(name, holders, settings))
+        settled[name] = replace(column, unit="" if text else unit, text=text)
+        if not text and not column.like:
+            _note_units(name, unit, holders, notes)
+    for name, formula in settings.derived.items():
+        unit, difference = formula.unit({key: column.unit for key, column in settled.items()})
+        if not settled[name].unit and not (difference and absolute_offset(unit)):
+            settled[name] = replace(settled[name], unit=unit)
+    return {
+        name: replace(settled[column.like], like=column.like, difference=column.difference) if column.like else column
+        for name, column in settled.items()
+    }
+
+
+def translate(part: Part, columns: Vocabulary) -> pd.DataFrame:
+    """The part in the study's units and spellings. Text where a number belongs becomes NaN and a `FAULT`."""
+    values: dict[str, Any] = {}
+    faults = np.full(len(part.frame), None)
+    for name, cells in sorted(part.frame.items(), key=lambda item: columns[str(item[0])].difference):
+        name, column = str(name), columns[str(name)]
+        if column.text:
+            values[name] = respell(cells, column.spellings).to_numpy(dtype=object)
+            continue
+        numbers = as_numbers(cells)
+        for row in np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy()):
+            faults[row] = faults[row] or f"column {name!r} holds {str(cells.iloc[row])!r}, which is not a number"
+        source = part.units.get(name) or part.units.get(column.like) or column.unit
+        if column.difference and same_unit(source, "%") and not same_unit(column.unit, "%"):
+            values[name] = numbers / 100 * np.abs(values.get(column.like, np.nan))
+        else:
+            values[name] = in_unit(numbers, source, column, f"{part.place}, column {name!r}", part.atmosphere)
+    return pd.DataFrame(values | {FAULT: faults}, index=part.frame.index)
+
+
+def in_unit(values: Array, source: str, column: Column, place: str, atmosphere: float) -> Array:
+    if not source or not column.unit:
+        return values
+    try:
+        if column.difference:
+            return convert_difference(values, source, column.unit)
+        return convert(values, source, column.unit, atmosphere=atmosphere)
+    except UnitError as error:
+        raise UnitError(f"{place}: {error}") from None
+
+
+def combine(frames: Iterable[pd.DataFrame], columns: Vocabulary) -> pd.DataFrame:
+    """One table with every column, numbers as floats and labels as objects."""
+    kept = [frame for frame in frames if len(frame)]
+    index = pd.Index([row for frame in kept for row in frame.index.tolist()], dtype=object)
+    if index.has_duplicates:
+        place = str(index[index.duplicated()][0]).rpartition(":")[0]
+        raise SettingError(f"{FILE_NAME} names {place} twice, so its rows would count twice. Name it once.")
+    series = {}
+    for name, column in {**columns, FAULT: Column(text=True)}.items():
+        kind = object if column.text else float
+        pieces = [f[name].to_numpy(dtype=kind) if name in f.columns else np.full(len(f), np.nan, kind) for f in kept]
+        series[name] = pd.Series(np.concatenate([np.empty(0, kind), *pieces]), index=index, dtype=kind)
+    return pd.DataFrame(series)
+
+
+def as_numbers(cells: "pd.Series[Any]") -> Array:
+    """NaN for all that is not a finite number."""
+    if cells.dtype.kind not in "fiub":
+        cells = pd.to_numeric(cells.astype(object), errors="coerce")
+    numbers = cells.to_numpy(dtype=float, na_value=np.nan)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def respell(cells: "pd.Series[Any]", spellings: Sequence[str]) -> "pd.Series[Any]":
+    """Labels as text. One that differs from a known spelling only as typing or Excel would make it takes that one."""
+    texts = labels(cells)
+    known = {_label_key(spelling): spelling for spelling in spellings}
+    return texts.map({t: t if t in spellings else known.get(_label_key(t), t) or None for t in texts.dropna().unique()})
+
+
+def _label_key(text: str) -> str:
+    try:
+        return label(float(text))
+    except ValueError:
+        return " ".join(text.casefold().split())
+
+
+def _may_be_text(name: str, settings: Settings) -> bool:
+    if (given := settings.inputs.get(name)) is not None:
+        return not (given.unit or given.range or given.levels)
+    return name in settings.configuration and not settings.configuration[name].unit
+
+
+def _mostly_text(name: str, holders: Sequence[Part], settings: Settings) -> bool:
+    stated = [values[name] for values in (*settings.processes.values(), settings.new.configuration) if name in values]
+    cells = [part.frame[name].dropna() for part in holders] + [pd.Series(stated, dtype=object)]
+    return bool(2 * sum(np.isnan(as_numbers(each)).sum() for each in cells) > sum(map(len, cells)))
+
+
+def _note_units(name: str, unit: str, holders: Sequence[Part], notes: list[str]) -> None:
+    stated = [part.units[name] for part in holders if name in part.units]
+    silent = [part.place for part in holders if name not in part.units and part.frame[name].notna().any()]
+    if silent and not all(same_unit(other, unit) for other in stated):
+        notes.append(
+            f"{name!r} has no unit in {listed(silent)}, and is taken to be in {unit}. If not, set `units` there."
+        )
