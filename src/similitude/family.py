@@ -114,6 +114,10 @@ class Family:
         table = self.existing
         return replace(self, _existing=table[table[self.process] != process], _lessons={})
 
+    def alone(self) -> "Family":
+        """A family over the same ranges whose models ignore the relatives, to show what migration gains."""
+        return replace(self, method="bayesian", _options=_options_for("bayesian", {"relatives": False}), _lessons={})
+
     def migrate(
         self,
         runs: Table | None = None,
