@@ -168,7 +168,7 @@ def _sheet(model: Model, space: Space, chosen: pd.DataFrame) -> pd.DataFrame:
     predicted = model.predict(sheet).rename(columns={name: f"{name}_predicted" for name in model.outputs})
     extras = pd.DataFrame({"rank": np.arange(1, len(sheet) + 1)})
     if space.cost is not None:
-        extras["cost"] = space.costs(model, chosen)
+        extras["run_cost"] = space.costs(model, chosen)
     sheet = pd.concat([extras.drop(columns=model.inputs + model.outputs, errors="ignore"), sheet, predicted], axis=1)
     sheet = sheet.iloc[_run_order(sheet, space.slow, model.runs.tail(1))]
     return sheet.reset_index(drop=True) if space.candidates is None else sheet.set_axis(chosen.index[sheet.index])

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 
 from similitude.arrays import Array, Mask
 from similitude.campaign import failures
-from similitude.columns import Table, as_frame, labels, numbers
+from similitude.columns import Table, as_frame, label, labels, numbers
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.expressions import Expression
 from similitude.model import Model
-from similitude.schema import Variable, even_points
+from similitude.schema import Schema, Variable, even_points
 
 Rule = str | Expression | Callable[[pd.DataFrame], ArrayLike]
 """An expression such as "phi * mach <= 3", or a function from a table of settings to a value for each row."""
@@ -24,6 +24,7 @@ LARGEST_GRID = 200_000  # a larger grid of discrete settings is sampled
 SAMPLES = (2048, 16_384, 262_144)  # tried in turn, until the limits leave enough
 ENOUGH = 1000
 REGION = 512
+SLACK = 0.02  # of a range
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Space:
         limits: Conditions that every run must meet.
         cost: The cost of a run.
         candidates: A table of the allowed settings, in place of levels and steps.
-        derived: Further columns that limits and cost may read, in order.
+        complete: Adds to a table of settings any further columns that limits and cost read.
         units: The units of the columns that expressions read.
     """
 
@@ -51,7 +52,7 @@ class Space:
     limits: Sequence[Rule] = ()
     cost: Rule | None = None
     candidates: Table | None = None
-    derived: Mapping[str, Rule] = field(default_factory=dict)
+    complete: Callable[[pd.DataFrame], pd.DataFrame] | None = None
     units: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -74,13 +75,24 @@ class Space:
             points = points[sound]
         if len(points) <= REGION:
             return points
-        spread_evenly = self.candidates is None and self._grid_size(self._variables(model), {}) > LARGEST_GRID
+        spread_evenly = self.candidates is None and self._grid_size(self._variables(model.schema), {}) > LARGEST_GRID
         return points.head(REGION) if spread_evenly else points.sample(REGION, random_state=0)
+
+    def contains(self, schema: Schema, runs: pd.DataFrame, configuration: Mapping[str, Any]) -> Mask:
+        """Which runs are within the ranges and the limits, give or take the gap between commanded and achieved."""
+        unknown = {variable.name: np.nan for variable in schema.configuration}
+        inside = self._within_limits(runs, unknown | dict(configuration))
+        for v in self._variables(schema):
+            if not v.levels:
+                inside &= np.abs(numbers(runs, v.name, "runs") - (v.low + v.high) / 2) <= (0.5 + SLACK) * v.span
+            elif v.name in self.levels:
+                inside &= labels(runs[v.name]).isin([label(level) for level in self.levels[v.name]]).to_numpy()
+        return inside
 
     def costs(self, model: Model, settings: pd.DataFrame) -> Array:
         if self.cost is None:
             return np.ones(len(settings))
-        costs = self._evaluate(self.cost, self._with_context(model, settings))
+        costs = self._evaluate(self.cost, self._with_context(settings, model.configuration))
         if (wrong := ~((costs > 0) & np.isfinite(costs))).any():
             row = int(wrong.argmax())
             where = ", ".join(f"{name} = {settings[name].iloc[row]}" for name in model.inputs)
@@ -88,7 +100,7 @@ class Space:
         return costs
 
     def _allowed(self, model: Model, fixed: Mapping[str, Any]) -> pd.DataFrame:
-        variables = self._variables(model)
+        variables = self._variables(model.schema)
         if self.candidates is not None:
             table = as_frame(self.candidates, "candidates")
             table = table.assign(**{name: value for name, value in self.expected.items() if name not in table.columns})
@@ -96,16 +108,16 @@ class Space:
             for variable in (v for v in variables if v.name in self.ranges):
                 values = numbers(table, variable.name, "candidates")
                 table = table[(variable.low <= values) & (values <= variable.high)]
-            kept = table[self._within_limits(model, table)]
+            kept = table[self._within_limits(table, model.configuration)]
         elif self._grid_size(variables, fixed) <= LARGEST_GRID:
             axes = [self._at(v, (np.arange(n := self._count(v, fixed)) + 0.5) / n, fixed) for v in variables]
             table = pd.MultiIndex.from_product(axes, names=model.inputs).to_frame(index=False)
-            kept = table[self._within_limits(model, table)]
+            kept = table[self._within_limits(table, model.configuration)]
         else:
             for count in SAMPLES:
                 fractions = even_points(count, len(variables))
                 table = pd.DataFrame({v.name: self._at(v, fractions[:, k], fixed) for k, v in enumerate(variables)})
-                if len(kept := table[self._within_limits(model, table)]) >= ENOUGH:
+                if len(kept := table[self._within_limits(table, model.configuration)]) >= ENOUGH:
                     break
             kept = kept.drop_duplicates()
         if not len(kept):
@@ -113,12 +125,13 @@ class Space:
             raise DataError(f"No setting is within both the ranges and the limits ({limits}). Loosen one of them.")
         return kept
 
-    def _variables(self, model: Model) -> list[Variable]:
+    def _variables(self, schema: Schema) -> list[Variable]:
         named = [*self.ranges, *self.levels, *self.steps, *self.expected, *self.slow]
-        if unknown := [name for name in named if name not in model.inputs]:
-            raise SettingError(f"{unknown[0]!r} is not an input. {did_you_mean(unknown[0], model.inputs)}")
+        inputs = [variable.name for variable in schema.inputs]
+        if unknown := [name for name in named if name not in inputs]:
+            raise SettingError(f"{unknown[0]!r} is not an input. {did_you_mean(unknown[0], inputs)}")
         variables = []
-        for variable in model.schema.inputs:
+        for variable in schema.inputs:
             if variable.levels and (variable.name in self.ranges or variable.name in self.steps):
                 raise SettingError(f"{variable.name!r} is a category, and has no range or step. Give its `levels`.")
             if (ends := self.ranges.get(variable.name)) is not None:
@@ -157,20 +170,18 @@ class Space:
         step = self.steps.get(name, variable.span)
         return (variable.low + step * places).round(9 - int(np.log10(step)))
 
-    def _within_limits(self, model: Model, table: pd.DataFrame) -> Mask:
+    def _within_limits(self, table: pd.DataFrame, configuration: Mapping[str, Any]) -> Mask:
         allowed = np.ones(len(table), dtype=bool)
-        context = self._with_context(model, table) if self.limits else table
+        context = self._with_context(table, configuration) if self.limits else table
         for limit in self.limits:
             if isinstance(limit, str) and not Expression.parse(limit).is_condition:
                 raise SettingError(f"The limit {limit!r} is not a comparison. Write it like 'phi * mach <= 3'.")
             allowed &= np.nan_to_num(self._evaluate(limit, context)) != 0
         return allowed
 
-    def _with_context(self, model: Model, table: pd.DataFrame) -> pd.DataFrame:
-        table = table.assign(**model.configuration)
-        for name, rule in self.derived.items():
-            table[name] = self._evaluate(rule, table)
-        return table
+    def _with_context(self, table: pd.DataFrame, configuration: Mapping[str, Any]) -> pd.DataFrame:
+        table = table.assign(**configuration)
+        return self.complete(table) if self.complete else table
 
     def _evaluate(self, rule: Rule, table: pd.DataFrame) -> Array:
         if callable(rule):

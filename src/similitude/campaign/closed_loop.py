@@ -1,0 +1,183 @@
+"""Plan, run, refit and verify a simulation, until the tolerance or the budget is reached."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
+from contextlib import closing
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from similitude.campaign import accuracy
+from similitude.campaign.accuracy import Tolerances, count_of
+from similitude.campaign.command import Command
+from similitude.campaign.execution import Result, Runner, Simulation
+from similitude.campaign.journal import History, Journal, Ledger
+from similitude.campaign.planning import LARGEST_BATCH, NothingLeft, plan, plan_verification
+from similitude.campaign.space import Space
+from similitude.campaign.stopping import Advice, advise
+from similitude.campaign.verification import Verification, seen, verify
+from similitude.columns import Table, Uncertainty, as_frame
+from similitude.errors import SettingError
+from similitude.family import MOST_RUNS, Family
+from similitude.model import Model
+
+FIRST_CHECKS, FURTHER_CHECKS, MOST_CHECKS = 5, 3, 14  # verification runs
+FAILURES_IN_A_ROW = 6
+
+Ending = Literal["verified", "budget", "exhausted", "failing"]
+Observer = Callable[[int, dict[str, Any], Result], None]
+"""Called after each run is saved, with the budget spent so far, the run's setting and its result."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    ending: Ending
+    model: Model
+    advice: Advice
+    verification: Verification | None  # of this model
+    spent: int
+    failed: pd.DataFrame
+
+    @property
+    def verified(self) -> bool:
+        return self.ending == "verified"
+
+    def __str__(self) -> str:
+        runs = count_of(self.spent, "run") + (f", of which {len(self.failed)} failed" if len(self.failed) else "")
+        headline = {
+            "verified": f"The tolerance is met and verified, after {runs}.",
+            "budget": f"The budget is spent, after {runs}, and the model is not verified.",
+            "exhausted": f"No allowed setting is left, after {runs}, and the model is not verified.",
+            "failing": f"Stopped after {runs}, because the last {FAILURES_IN_A_ROW} all failed. Check the simulation.",
+        }[self.ending]
+        standings = [*self.advice.outputs.values()] if self.ending != "failing" else []
+        return "\n".join(map(str, [headline, *([self.verification] if self.verification else standings)]))
+
+
+def loop(
+    family: Family,
+    simulation: Simulation,
+    tolerance: Tolerances,
+    *,
+    budget: int,
+    journal: str | PathLike[str],
+    configuration: Mapping[str, Any] | None = None,
+    runs: Table | None = None,
+    space: Space | None = None,
+    batch: int = 1,
+    executor: Executor | None = None,
+    timeout: float | None = None,
+    uncertainty: Uncertainty | None = None,
+    observer: Observer | None = None,
+) -> Outcome:
+    """Run a simulation until its model is verified or the budget is spent. Call it again to resume.
+
+    Args:
+        simulation: A function from a dict of inputs and configuration to the outputs by name, or a `Command`.
+        budget: The most runs that the journal may hold, counting failed ones and those for verification.
+        journal: The JSON file that each run is saved to as it finishes.
+        runs: Earlier runs of the new process. They do not count against the budget.
+        batch: How many runs are planned together and run at once.
+        executor: Where they run. For Dask, give `client.get_executor()`. The default is one by one, in this thread.
+        timeout: Seconds after which a run counts as failed.
+    """
+    earlier = pd.DataFrame() if runs is None else as_frame(runs, "runs")
+    start = family.migrate(earlier, configuration, uncertainty=uncertainty)
+
+    def fit(table: pd.DataFrame) -> Model:
+        return family.migrate(table, start.configuration, uncertainty=uncertainty)
+
+    ledger = Journal(Path(journal), start, earlier)
+    return Loop(ledger, fit, tolerance, space or Space(), budget, batch).run(simulation, executor, timeout, observer)
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """Every decision follows from the ledger alone, so a resumed loop does what an unbroken one would have."""
+
+    ledger: Ledger
+    fit: Callable[[pd.DataFrame], Model]
+    tolerance: Tolerances
+    space: Space
+    budget: int
+    batch: int
+
+    def __post_init__(self) -> None:
+        for name, count, most in (("budget", self.budget, MOST_RUNS), ("batch", self.batch, LARGEST_BATCH)):
+            if not isinstance(count, int | np.integer) or not 1 <= count <= most:
+                raise SettingError(f"The {name} is {count!r}. Give a whole number of runs from 1 to {most:,}.")
+
+    def run(
+        self, simulation: Simulation, executor: Executor | None, timeout: float | None, observer: Observer | None
+    ) -> Outcome:
+        history = self.ledger.history()
+        model = self.fit(history.runs)
+        accuracy.by_output(self.tolerance, model.schema)
+        _check(simulation, executor, timeout, [*model.inputs, *model.configuration])
+        runner = Runner(simulation, tuple(model.outputs), tuple(self.space.expected), timeout)
+        failures = 0
+        while True:
+            if len(due := history.pending.head(max(self.budget - history.spent, 0))):
+                settings = [
+                    model.configuration | {str(name): value for name, value in row.items()}
+                    for row in due[model.inputs].to_dict("records")
+                ]
+                with closing(runner.run_batch(settings, executor, self.batch)) as results:
+                    for done, (place, result) in enumerate(results, 1):
+                        self.ledger.record(due.index[place], result)
+                        failures = 0 if result.values else failures + 1
+                        if observer:
+                            observer(history.spent + done, settings[place], result)
+                history = self.ledger.history()
+                model = self.fit(history.runs)
+            if outcome := self._decide(history, model, failing=failures >= FAILURES_IN_A_ROW):
+                return outcome
+            history = self.ledger.history()
+
+    def _decide(self, history: History, model: Model, *, failing: bool) -> Outcome | None:
+        """End the loop, or enter its next runs in the ledger."""
+        region = self.space.region(model, history.failed)
+        advice = advise(model, self.tolerance, region)
+        checks = history.verification[~seen(model, history.verification)]
+        verdict = verify(model, checks, self.tolerance, region) if len(checks) else None
+        left = self.budget - history.spent
+
+        def end(ending: Ending) -> Outcome:
+            return Outcome(ending, model, advice, verdict, history.spent, history.failed)
+
+        if advice.done and verdict and verdict.verdict == "pass":
+            return end("verified")
+        if failing or left <= 0:
+            return end("failing" if failing else "budget")
+        undecided = not verdict or (verdict.verdict != "fail" and len(history.verification) < MOST_CHECKS)
+        try:
+            if advice.done and undecided:
+                count = min(left, FURTHER_CHECKS if verdict else FIRST_CHECKS)
+                sheet = plan_verification(model, count, self.space, pending=history.verification, failed=history.failed)
+                self.ledger.add(sheet, model, "verify")
+                return None
+            if len(history.verification):
+                self.ledger.release()
+                model, verdict = self.fit(self.ledger.history().runs), None
+                advice = advise(model, self.tolerance, region)
+            count = min(left, self.batch)
+            sheet = plan(model, count, self.space, failed=history.failed, tolerance=self.tolerance, repeats=False)
+        except NothingLeft:
+            return end("exhausted")
+        self.ledger.add(sheet, model, "fit")
+        return None
+
+
+def _check(simulation: Simulation, executor: Executor | None, timeout: float | None, names: list[str]) -> None:
+    if not callable(simulation):
+        raise SettingError("The simulation must be a function, or a program given as Command([program, ...]).")
+    if isinstance(simulation, Command):
+        simulation.check(names)
+    if executor is not None and not isinstance(executor, Executor):
+        raise SettingError("The executor must be a concurrent.futures.Executor. For Dask, give client.get_executor().")
+    if timeout is not None and not 0 < timeout < np.inf:
+        raise SettingError(f"The timeout is {timeout!r}. Give a number of seconds above zero.")

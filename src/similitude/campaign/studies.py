@@ -1,0 +1,121 @@
+"""The campaign's steps on a study folder."""
+
+from collections.abc import Hashable
+from pathlib import Path
+
+import pandas as pd
+
+from similitude.campaign.execution import Result
+from similitude.campaign.journal import History
+from similitude.campaign.space import Space
+from similitude.campaign.stopping import Advice, advise
+from similitude.campaign.verification import Verification, seen, verify
+from similitude.errors import ModelFileError
+from similitude.model import Model
+from similitude.model_file import load
+from similitude.study import Study
+
+FROZEN = "frozen"
+
+
+def space(study: Study) -> Space:
+    """What study.toml allows."""
+    inputs = study.settings.inputs
+    return Space(
+        levels={name: levels for name, given in inputs.items() if (levels := given.levels or given.categories)},
+        steps={name: given.step for name, given in inputs.items() if given.step},
+        expected={name: given.expected for name, given in inputs.items() if not given.settable},
+        slow=[name for name, given in inputs.items() if given.slow],
+        limits=study.settings.limits,
+        cost=study.settings.cost,
+        complete=study.complete,
+        units=study.units,
+    )
+
+
+def region(study: Study, model: Model) -> pd.DataFrame:
+    return space(study).region(model, study.failed)
+
+
+def advice(study: Study, model: Model) -> Advice | None:
+    """None if no output has a tolerance."""
+    return advise(model, study.tolerances, region(study, model)) if study.tolerances else None
+
+
+def verification(study: Study, model: Model | None = None) -> Verification | None:
+    """The verdict on a model, by default the saved one, from the study's verification runs. None if there are none."""
+    if not study.tolerances or not len(study.verification) or not (model or study.model_path.is_file()):
+        return None
+    model = model or study.saved_model()
+    unseen = study.verification[~seen(model, study.verification)]
+    return verify(model, unseen, study.tolerances, region(study, model)) if len(unseen) else None
+
+
+def freeze(study: Study, model: Model) -> Path:
+    """Keep a copy under the model's hash. No command changes or removes it."""
+    if not (path := _frozen_path(study, model.hash)).is_file():
+        model.save(path)
+    return path
+
+
+def is_frozen(study: Study, model: Model) -> bool:
+    return (study.folder / FROZEN).is_dir() and _frozen_path(study, model.hash).is_file()
+
+
+def previous_model(study: Study) -> Model | None:
+    """The saved model, unless there is none or it cannot be read."""
+    try:
+        return study.saved_model()
+    except ModelFileError:
+        return None
+
+
+def frozen_model(study: Study) -> Model | None:
+    """The saved model, if it is frozen."""
+    return saved if (saved := previous_model(study)) and is_frozen(study, saved) else None
+
+
+def model_named(study: Study, name: str | None) -> Model:
+    """The saved model, the one in a file, or the saved or frozen one whose hash starts with `name`."""
+    if name is None:
+        return study.saved_model()
+    if Path(name).is_file():
+        return load(name)
+    start = name.removeprefix("sha:").lower()
+    paths = [path for path in (study.folder / FROZEN).glob("*.json") if path.stem.startswith(start[:12])]
+    models = map(load, [*paths, *filter(Path.is_file, [study.model_path])])
+    if len(found := list({model.hash: model for model in models if model.hash.startswith(start)}.values())) != 1:
+        raise ModelFileError(
+            f"{name!r} is not a file, and starts the hash of {len(found)} models of this study. "
+            f"Give a path, or a name from {study.folder / FROZEN}."
+        )
+    return found[0]
+
+
+class Sheets:
+    """The closed loop's ledger in a study: a sheet for each batch, and each result beside it as it arrives."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+
+    def history(self) -> History:
+        study = self.study = Study.open(self.study.folder)
+        finished = (study.runs, study.verification, study.failed, study.excluded)
+        spent = sum(int(table["rank"].notna().sum()) for table in finished if "rank" in table.columns)
+        return History(study.runs, study.verification, study.failed, study.pending.dropna(subset="rank"), spent)
+
+    def add(self, plan: pd.DataFrame, model: Model, purpose: str) -> None:
+        self.study.write_sheet(plan, model, purpose=purpose)
+
+    def record(self, row: Hashable, result: Result) -> None:
+        if result.values:
+            self.study.record(str(row), result.values | ({"note": result.note} if result.note else {}))
+        else:
+            self.study.record(str(row), failure=result.note)
+
+    def release(self) -> None:
+        self.study.release()
+
+
+def _frozen_path(study: Study, digest: str) -> Path:
+    return study.folder / FROZEN / f"{digest[:12]}.json"

@@ -1,0 +1,111 @@
+"""`similitude fit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
+from similitude.cli.study_notes import open_study, titled
+
+if TYPE_CHECKING:
+    from similitude.model import Model
+    from similitude.study import Study
+
+SHOWN_RESULTS = 30
+SHOWN_OUTPUTS = 8
+
+
+def fit(
+    folder: StudyFolder = Path("."),
+    unfreeze: Annotated[
+        bool, typer.Option("--unfreeze", help="Learn from the verification runs too, and replace a frozen model.")
+    ] = False,
+    workers: Workers = None,
+) -> None:
+    """Fit and save the model, review the new results, and say whether to stop."""
+    from similitude.campaign import studies
+    from similitude.campaign.accuracy import count_of
+    from similitude.study import Study
+
+    study = open_study(folder)
+    if unfreeze:
+        study.release()
+        study = Study.open(folder)
+    previous = studies.previous_model(study)
+    with progress_bar("Fitting") as progress:
+        model = study.model(workers=workers, progress=progress)
+    others = {"pending": study.pending, "failed": study.failed, "kept for verification": study.verification}
+    aside = ", ".join(f"{len(table)} {state}" for state, table in others.items() if len(table))
+    print(f"Fitted the {model.method} model to {count_of(len(study.runs), 'run')}{aside and f' ({aside})'}.")
+    if previous and studies.is_frozen(study, previous) and previous.hash != model.hash and not unfreeze:
+        print(
+            f"NOT SAVED: {study.model_path} holds the frozen model {previous.hash[:12]}. "
+            "To replace it, run `similitude fit --unfreeze`."
+        )
+    else:
+        model.save(study.model_path)
+        print(f"Saved {study.model_path} as model {model.hash[:12]}.")
+    _show_results(study, previous)
+    _show_account(study, model)
+
+
+def _show_results(study: "Study", previous: "Model | None") -> None:
+    """The results that the last saved model had not seen, or else those of the latest sheet."""
+    from similitude.campaign import review
+    from similitude.study.sheets import path_in
+
+    if not len(results := review(study.runs, study.outputs)):
+        return
+    if not len(new := results[~results.index.isin(previous.labels if previous else ())]):
+        new = results[results.index.map(path_in) == path_in(results.index[-1])]
+    shown = new if len(new) <= SHOWN_RESULTS else new.sort_values("inside", kind="stable").head(SHOWN_RESULTS)
+    rows = [
+        (
+            run,
+            titled(name, study),
+            measured,
+            predicted,
+            f"{lower:.4g} to {upper:.4g}",
+            "inside" if inside else "OUTSIDE",
+        )
+        for run, name, measured, predicted, lower, upper, inside in shown.itertuples()
+    ]
+    print()
+    print_table(["run", "output", "measured", "predicted", "95 % interval", "result"], rows)
+    overall = f" Over all sheets, {results['inside'].sum()} of {len(results)} did." if len(results) > len(new) else ""
+    print(f"{new['inside'].sum()} of {len(new)} fell inside the interval on their sheet.{overall}")
+
+
+def _show_account(study: "Study", model: "Model") -> None:
+    from similitude.campaign import studies
+
+    advice = studies.advice(study, model)
+    standings, explanations = advice.outputs if advice else {}, model.explain()
+    names = sorted(model.outputs, key=lambda name: -standings[name].bound if name in standings else 0)
+    for name in names[:SHOWN_OUTPUTS]:
+        print(f"\n{explanations[name]}")
+        if name in standings:
+            print(standings[name])
+    if len(names) > SHOWN_OUTPUTS:
+        print(f"\nThe other {len(names) - SHOWN_OUTPUTS} outputs are in `similitude report`.")
+    _show_suspects(study, model, [name for name in names if explanations[name].suspects])
+    if not advice:
+        print("\nGive an output a `tolerance` in study.toml, and `fit` will say when to stop.")
+    elif not advice.done:
+        print(f"\n{advice}")
+    else:
+        waiting = len(study.verification) or (study.pending["purpose"] == "verify").any()
+        print(f"\n{advice} Next: `similitude {'verify' if waiting else 'plan --verify'}`.")
+
+
+def _show_suspects(study: "Study", model: "Model", outputs: list[str]) -> None:
+    rows = [
+        (run, titled(name, study), row["measured"], f"{row['lower']:.4g} to {row['upper']:.4g}")
+        for name in outputs
+        for run, row in model.leave_one_out(name).query("suspect").iterrows()
+    ]
+    if rows:
+        print()
+        print_table(["suspect run", "output", "measured", "the other runs give"], rows[:SHOWN_RESULTS])
+        print("Check each for a typing or sensor fault. To leave one out, write 'excluded' in its `status` cell.")

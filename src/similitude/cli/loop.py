@@ -1,0 +1,77 @@
+"""`similitude loop`."""
+
+import os
+import shlex
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from similitude.cli.console import StudyFolder, progress_bar
+from similitude.cli.study_notes import open_study
+from similitude.errors import SettingError
+
+if TYPE_CHECKING:
+    from similitude.campaign.execution import Result
+
+SHOWN_VALUES = 8
+
+
+def loop(
+    command: Annotated[str, typer.Option(help="The simulation, such as 'python solve.py {phi}'. No shell runs it.")],
+    budget: Annotated[int, typer.Option(help="The most runs that the study's sheets may hold in all.")],
+    folder: StudyFolder = Path("."),
+    batch: Annotated[int, typer.Option(help="How many runs are planned together and run at once.")] = 1,
+    timeout: Annotated[float | None, typer.Option(help="Seconds after which a run is ended, as failed.")] = None,
+) -> None:
+    """Plan, run, refit and verify a simulation, until the tolerance or the budget is reached.
+
+    In the command, {name} stands for an input's value. It must print `output = value` for each output, or one line
+    of JSON. Start the loop again to resume it. The exit status is 0 if the model is verified, and 1 if not.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    from similitude.campaign import Command, studies
+    from similitude.campaign.closed_loop import Loop
+    from similitude.campaign.command import end_running
+
+    simulation, study = Command(_words(command)), open_study(folder)
+    with progress_bar("Fitting") as progress:
+        family = study.family(progress=progress)
+    ledger = studies.Sheets(study)
+    steps = Loop(ledger, lambda runs: ledger.study.model(family), study.tolerances, studies.space(study), budget, batch)
+
+    def show(spent: int, setting: dict[str, Any], result: "Result") -> None:
+        inputs = _listed({name: setting[name] for name in study.inputs})
+        note = f" ({result.note})" if result.note else ""
+        print(f"{spent}/{budget}  {inputs}: {_listed(result.values) or 'FAILED'}{note}", flush=True)
+
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:  # not under nohup
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    with ThreadPoolExecutor(batch) as executor:
+        try:
+            outcome = steps.run(simulation, executor, timeout, show)
+        finally:
+            end_running()
+    print(f"\n{outcome}")
+    if (earlier := studies.frozen_model(study)) and earlier.hash != outcome.model.hash:
+        print(f"The frozen model {earlier.hash[:12]} is replaced, and stays in {studies.freeze(study, earlier)}.")
+    outcome.model.save(study.model_path)
+    if outcome.verified:
+        studies.freeze(study, outcome.model)
+    print(f"Saved {study.model_path} as model {outcome.model.hash[:12]}.")
+    raise typer.Exit(0 if outcome.verified else 1)
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise SettingError(f"Cannot read the command {command!r}: {error}. Check its quotes.") from None
+
+
+def _listed(values: dict[str, Any]) -> str:
+    shown = list(values.items())[:SHOWN_VALUES]
+    return ", ".join(f"{name} = {value if isinstance(value, str) else format(value, '.6g')}" for name, value in shown)

@@ -1,0 +1,75 @@
+"""`similitude plan`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
+from similitude.cli.study_notes import open_study, titled
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from similitude.study import Study
+
+SHOWN_OUTPUTS = 3
+
+
+def plan(
+    folder: StudyFolder = Path("."),
+    runs: Annotated[int | None, typer.Option("--runs", "-n", help="How many: by default 4, or 6 to verify.")] = None,
+    verify: Annotated[bool, typer.Option("--verify", help="Freeze the model, and plan runs that test it.")] = False,
+    candidates: Annotated[Path | None, typer.Option(help="A table of the only settings to choose from.")] = None,
+    xlsx: Annotated[bool, typer.Option("--xlsx", help="Write the sheet as a workbook, not as CSV.")] = False,
+    workers: Workers = None,
+) -> None:
+    """Write the next run sheet under runs/, with today's predictions beside the empty result cells."""
+    from dataclasses import replace
+
+    import pandas as pd
+
+    from similitude import campaign
+    from similitude.campaign import studies
+    from similitude.campaign.accuracy import count_of
+
+    study = open_study(folder)
+    space = replace(studies.space(study), candidates=candidates and study.read_points(candidates))
+    count = (6 if verify else 4) if runs is None else runs
+    if not (model := studies.frozen_model(study) if verify else None):
+        with progress_bar("Fitting") as progress:
+            model = study.model(workers=workers, progress=progress)
+    if verify:
+        taken = pd.concat([study.pending, study.verification])
+        sheet = campaign.plan_verification(model, count, space, pending=taken, failed=study.failed)
+        model.save(study.model_path)
+        print(f"Model {model.hash[:12]} is frozen, with a copy in {studies.freeze(study, model)}.\n")
+    else:
+        sheet = campaign.plan(
+            model, count, space, pending=study.pending, failed=study.failed, tolerance=study.tolerances
+        )
+    path = study.write_sheet(sheet, model, purpose="verify" if verify else "fit", suffix=".xlsx" if xlsx else ".csv")
+    _show(sheet, study)
+    if len(sheet) < count:
+        print(f"Of the {count} runs asked for, only {len(sheet)} are allowed and not already pending or failed.")
+    if len(study.pending):
+        print(f"The plan allows for {count_of(len(study.pending), 'pending run')}. Mark any that is off as 'skipped'.")
+    if len(study.failed):
+        print(f"It keeps away from {count_of(len(study.failed), 'failed run')}.")
+    print(f"Wrote {path}. Fill in the results, then run `similitude {'verify' if verify else 'fit'}`.")
+
+
+def _show(sheet: "pd.DataFrame", study: "Study") -> None:
+    cells = {"rank": sheet["rank"]} | {titled(name, study): sheet[name].map(_setting) for name in study.inputs}
+    for name in study.outputs[:SHOWN_OUTPUTS]:
+        bands = sheet[[f"{name}_predicted", f"{name}_lower", f"{name}_upper"]]
+        cells[titled(name, study)] = bands.apply(lambda band: "{:.4g} ({:.4g} to {:.4g})".format(*band), axis=1)
+    if study.settings.cost:
+        cells["run_cost"] = sheet["run_cost"]
+    cells["extrapolates"] = sheet["extrapolates"].map({True: "yes", False: ""})
+    print_table(list(cells), zip(*cells.values(), strict=True))
+    print()
+
+
+def _setting(value: object) -> str:
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
