@@ -20,8 +20,10 @@ _LONGEST = 60  # characters
 
 _PASCALS = {
     "Pa": 1.0, "hPa": 1e2, "kPa": 1e3, "MPa": 1e6, "mbar": 1e2, "bar": 1e5, "atm": STANDARD_ATMOSPHERE,
-    "psi": 6894.757293168361, "psf": 47.88025898033584,
+    "psi": 6894.757293168361, "psf": 47.88025898033584, "torr": STANDARD_ATMOSPHERE / 760, "mmHg": 133.322387415,
+    "inHg": 3386.388640341, "mmH2O": 9.80665, "inH2O": 249.08891,
 }  # fmt: skip
+_KELVINS = {"K": 1.0, "degC": 1.0, "degF": 5 / 9, "degR": 5 / 9}
 _ZEROS = {"degC": 273.15, "degF": 459.67}
 _DIMENSIONLESS = {"-", "--", "–", "—", "−", "1", "/", "none", "dimensionless", "unitless", "nd", "n.d.", "fraction"}
 
@@ -31,28 +33,27 @@ _WHOLE = {
     **dict.fromkeys(["f", "fahrenheit", "of"], "degF"),
     **dict.fromkeys(["r", "rankine"], "degR"),
     **dict.fromkeys(["r/min", "u/min", "tr/min", "rev/min"], "rpm"),
-    **dict.fromkeys(["percent", "pct", "percent."], "%"),
+    **dict.fromkeys(["percent", "pct"], "%"),
 }
 # Symbols, in lower case, whose case cannot change their meaning.
 _ANY_CASE = {
     **{name.lower(): name for name in ["Pa", "hPa", "kPa", "bar", "atm", "psi", "psf", "ksi", "torr", "inHg", "mmHg"]},
     **{name.lower(): name for name in ["rpm", "Hz", "kHz", "kW", "kWh", "kJ", "kg", "kgf", "lb", "lbf", "hp", "Btu"]},
     **{name: name for name in ["deg", "rad", "min", "ft", "in", "slug", "mph", "kelvin", "rev", "ppm", "gal", "mol"]},
-    **dict.fromkeys(["lbm", "lbs"], "lb"),
     **dict.fromkeys(["sec", "secs", "second", "seconds"], "s"),
     **dict.fromkeys(["hr", "hrs", "hour", "hours"], "h"),
     **dict.fromkeys(["kt", "kts", "knot", "knots"], "knot"),
     **dict.fromkeys(["degree", "degrees", "°"], "deg"),
-    **{"feet": "ft", "inch": "in", "inches": "in", "bhp": "hp", "shp": "hp"},
+    **{"mbar": "mbar", "lbm": "lbm", "lbs": "lb", "feet": "ft", "inch": "in", "inches": "in", "bhp": "hp", "shp": "hp"},
 }
 # Symbols that Pint lacks or reads otherwise: to Pint, Nm is a yarn count, cfm a length and mil an angle.
 _COMPOUNDS = {
     "Nm": "N m", "kNm": "kN m", "mNm": "mN m", "Ns": "N s", "kgK": "kg K", "m2K": "m2 K", "molK": "mol K",
-    "ftlb": "ft lbf", "ftlbf": "ft lbf", "lbft": "ft lbf", "inlb": "in lbf", "psf": "lbf/ft2", "mil": "thou",
+    "ftlb": "ft lbf", "ftlbf": "ft lbf", "lbft": "ft lbf", "inlb": "in lbf", "mil": "thou",
     "cfm": "ft3/min", "gpm": "gal/min", "lpm": "L/min", "pph": "lb/h", "pps": "lb/s", "fps": "ft/s", "kph": "km/h",
     "CFM": "ft3/min", "GPM": "gal/min", "LPM": "L/min", "PPH": "lb/h", "rps": "rev/s",
 }  # fmt: skip
-_PINT_NAMES = {"%": "percent", "rev": "turn", "inH2O": "inch_H2O_39F", "mmH2O": "millimeter_H2O", "Ω": "ohm"}
+_PINT_NAMES = {"%": "percent", "rev": "turn", "lbm": "pound"}
 _FAMILIAR = re.compile(
     r"[nμumcdhkMG]?(?:m|g|s|N|Pa|bar|J|W|Wh|V|A|Ah|Hz|L|l|mol|rad|ohm|Ω)|K|h|%|deg[CFR]|k?cal|c[PS]t?|dB|oz|thou|"
     r"(?:in|mm)H2O|" + "|".join(set(_ANY_CASE.values()))
@@ -69,7 +70,7 @@ _TOKEN = re.compile(
 @dataclass(frozen=True)
 class _Spelling:
     powers: tuple[tuple[str, float], ...]
-    datum: str = ""  # of a pressure: "g" gauge, "a" absolute, "d" differential, "" not stated
+    datum: str = ""  # "g" gauge, "a" absolute, "d" a difference, "" not stated
 
     @property
     def symbol(self) -> str:
@@ -102,8 +103,9 @@ def convert(values: Values, source: str, target: str, *, atmosphere: float = STA
     if same_unit(source, target):
         return values
     scale, old, new = _scale(source, target), _known(source), _known(target)
-    if {old.datum, new.datum} in ({"d", "g"}, {"d", "a"}):
-        raise UnitError(f"Cannot convert {source!r} to {target!r}: only one is a difference of pressures.")
+    for one, other in ((old, new), (new, old)):
+        if one.datum == "d" and (other.datum == "a" or _offset(other, STANDARD_ATMOSPHERE)):
+            raise UnitError(f"Cannot convert {source!r} to {target!r}: one is a difference, and the other a reading.")
     shift = 0.0 if old.datum == new.datum == "g" else _offset(old, atmosphere) * scale - _offset(new, atmosphere)
     return values * scale + shift  # type: ignore[operator, no-any-return]
 
@@ -118,7 +120,7 @@ def convert_difference(values: Values, source: str, target: str) -> Values:
 def _offset(spelling: _Spelling, atmosphere: float) -> float:
     if spelling.datum == "g":
         return atmosphere / _PASCALS[spelling.symbol]
-    return _ZEROS.get(spelling.symbol, 0.0)
+    return 0.0 if spelling.datum else _ZEROS.get(spelling.symbol, 0.0)
 
 
 def _known(unit: str) -> _Spelling:
@@ -138,10 +140,10 @@ def _parse(unit: str) -> _Spelling | None:
         return _Spelling(())
     text = _WHOLE.get(text.lower().replace(" ", ""), text).replace("**", "^").replace("−", "-")
     text = _DEGREES.sub(lambda match: "K" if match[1] in "Kk" else f"deg{match[1].upper()}", text)
-    marked = _DATUM.fullmatch(text)
-    pressure = _ANY_CASE.get((name := marked[1] if marked else text).lower(), name)
-    if pressure in _PASCALS:
-        return _Spelling(((pressure, 1),), marked[2][0].lower() if marked else "")
+    if (marked := _DATUM.fullmatch(text)) and (pressure := _ANY_CASE.get(marked[1].lower(), marked[1])) in _PASCALS:
+        return _Spelling(((pressure, 1),), marked[2][0].lower())
+    if text.removeprefix("delta_") in _KELVINS and text not in _KELVINS:
+        return _Spelling(((text.removeprefix("delta_"), 1),), "d")
     powers = _powers(re.sub(r"\^[({](-?\d)[)}]", r"^\1", text))
     return None if powers is None else _Spelling(tuple(sorted((s, p) for s, p in powers.items() if p)))
 
@@ -182,8 +184,9 @@ def _factors(symbol: str, *, divides: bool) -> dict[str, float]:
 def _scale(source: str, target: str) -> float:
     """The size of the source unit in the target unit."""
     old, new = _known(source), _known(target)
-    if old.symbol in _PASCALS and new.symbol in _PASCALS:
-        return _PASCALS[old.symbol] / _PASCALS[new.symbol]
+    for sizes in (_PASCALS, _KELVINS):
+        if old.symbol in sizes and new.symbol in sizes:
+            return sizes[old.symbol] / sizes[new.symbol]
     for pound in ("lb", "lbf"):  # a thrust in lb is a force
         (size, bases), (new_size, new_bases) = _in_base_units(old, pound), _in_base_units(new, pound)
         if bases == new_bases:
@@ -214,8 +217,9 @@ def _definition(symbol: str) -> tuple[float, dict[str, float]]:
     """The size of one step of a unit in base units, and their powers."""
     import pint
 
-    if symbol in _COMPOUNDS:
-        return _in_base_units(_Spelling(tuple(_factors(symbol, divides=False).items())), "lb")
+    if symbol in _PASCALS.keys() - {"Pa"}:
+        pascal, bases = _definition("Pa")
+        return _PASCALS[symbol] * pascal, bases
     registry = _registry()
     try:
         name = registry.get_name(_PINT_NAMES.get(symbol, symbol))
@@ -225,8 +229,8 @@ def _definition(symbol: str) -> tuple[float, dict[str, float]]:
         raise UnitError(f"{symbol!r} is not a known unit. Write it like 'kPa', 'kg/s' or 'W/(m2 K)'.")
     if re.search("decibel|neper|octave|decade", name):
         raise UnitError(f"{symbol!r} is logarithmic and is not converted. Use one unit for the column in every file.")
-    size, bases = registry.get_root_units(registry.UnitsContainer({name: 1}), check_nonmult=False)
-    return float(size), dict(pint.util.to_units_container(bases))
+    size, root = registry.get_root_units(registry.UnitsContainer({name: 1}), check_nonmult=False)
+    return float(size), dict(pint.util.to_units_container(root))
 
 
 @cache

@@ -2,8 +2,18 @@
 
 from similitude.tables.headers import name_key, split_header
 from similitude.tables.options import ReadOptions
-from similitude.tables.reading import SUFFIXES, read_sheets, read_table
+from similitude.tables.reading import SUFFIXES, TableWarning, read_sheets, read_table
 from similitude.tables.sheet import Sheet
 from similitude.tables.writing import write_table
 
-__all__ = ["SUFFIXES", "ReadOptions", "Sheet", "name_key", "read_sheets", "read_table", "split_header", "write_table"]
+__all__ = [
+    "SUFFIXES",
+    "ReadOptions",
+    "Sheet",
+    "TableWarning",
+    "name_key",
+    "read_sheets",
+    "read_table",
+    "split_header",
+    "write_table",
+]

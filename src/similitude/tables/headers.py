@@ -2,8 +2,12 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain, repeat
 
-from similitude.units import is_unit
+from similitude.errors import DataError, SettingError, UnitError
+from similitude.units import is_unit, same_unit
 
 _BRACKETED = re.compile(r"(.*\S)\s*\[([^\[\]]*)\]")
 _PARENTHESISED = re.compile(r"(.*?\S)\s*\(((?:[^()]|\([^()]*\))*)\)")
@@ -35,3 +39,34 @@ def name_key(name: str) -> str:
 
 def _is_stated_unit(text: str) -> bool:
     return is_unit(text) and text.strip() not in ("1", "in", "min", "c", "f", "r", "l", "none")
+
+
+def column_names(headers: Sequence[str], units_row: Sequence[str], source: str) -> tuple[list[str], dict[str, str]]:
+    """Each column's name, and the units of those that state one in the header or under it.
+
+    A unit in square brackets leaves the name, unless that would make two names alike. Any other header stays whole.
+    """
+    parts = [split_header(header) for header in headers]
+    short = [name if header.endswith("]") else header for header, (name, _) in zip(headers, parts, strict=True)]
+    counts = Counter(short)
+    names = [name if counts[name] == 1 else header for name, header in zip(short, headers, strict=True)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        places = " and ".join(str(k + 1) for k, name in enumerate(names) if name == repeated[0])
+        raise DataError(
+            f"{source}: columns {places} are each named {repeated[0]!r}. Rename them, or set names = [...]."
+        )
+    units = {}
+    for name, (_, unit), cell in zip(names, parts, chain(units_row, repeat("")), strict=False):
+        under = cell[1:-1].strip() if re.fullmatch(r"\[.*\]|\([^()]*(\([^()]*\))?\)", cell) else cell
+        if unit and under not in ("", "-") and not same_unit(unit, under):
+            raise UnitError(f"{source}: column {name!r} is in {unit!r} by its name, but {under!r} by the row of units.")
+        if unit or under:
+            units[name] = unit or under
+    return names, units
+
+
+def given_names(names: Sequence[str] | None, found: Sequence[str], source: str) -> list[str]:
+    """The names that the user set, or else those found."""
+    if names is not None and len(names) != len(found):
+        raise SettingError(f"{source} has {len(found)} columns, but names gives {len(names)}. Give one name for each.")
+    return list(found if names is None else names)

@@ -25,3 +25,11 @@ class Sheet:
     notes: tuple[str, ...] = ()  # what was guessed, and what was skipped as a title or comment
     warnings: tuple[str, ...] = ()  # what was left out although it might have been data
     faults: dict[str, str] = field(default_factory=dict)  # by column, a message that names file, row and value
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """A sheet's notes and warnings, while they are being gathered."""
+
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)

@@ -1,20 +1,147 @@
-"""Write a table atomically."""
+"""Write a table atomically, so that it reads back the same and no spreadsheet runs its text."""
 
-from collections.abc import Mapping
+import codecs
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from similitude.atomic import replacing
+from similitude.errors import DataError, SettingError
+from similitude.tables import spellings
+from similitude.tables.grid import shown
+from similitude.tables.headers import split_header
+
+_EXCEL_SHAPE = (1_048_575, 16_384)  # rows under the header, and columns
+_EXCEL_CELL = 32_767  # characters
 
 
 def write_table(frame: pd.DataFrame, path: str | PathLike[str], *, units: Mapping[str, str] | None = None) -> None:
     """Write by suffix, without the index. Units (by default `frame.attrs["units"]`) go in the headers: `pt4 [kPa]`."""
+    path = Path(path)
+    if (write := _WRITERS.get(path.suffix.lower())) is None:
+        raise SettingError(f"Cannot tell what to write to {path}. End its name in one of {', '.join(_WRITERS)}.")
     units = frame.attrs.get("units", {}) if units is None else units
-    headed = frame.rename(columns={name: f"{name} [{unit}]" for name, unit in units.items() if unit})
-    with replacing(Path(path)) as draft:
-        if draft.suffix == ".xlsx":
-            headed.to_excel(draft, index=False)
+    headers = [_header(str(name), units.get(name, "")) for name in frame.columns]
+    if (repeated := pd.Index(headers).duplicated()).any():
+        raise DataError(f"Cannot write {path}: two columns are named {headers[repeated.argmax()]!r}. Rename one.")
+    table = frame.set_axis(headers, axis=1)
+    table.attrs = {}
+    try:
+        with replacing(path) as draft:
+            write(table, draft)
+    except DataError as error:
+        raise DataError(f"Cannot write {path}: {error}") from error
+    except OSError as error:
+        raise DataError(f"Cannot write {path}: {error.strerror or error}. Any earlier file is unchanged.") from error
+
+
+def _header(name: str, unit: str) -> str:
+    return name if not unit or split_header(name)[1] == unit else f"{name} [{unit}]"
+
+
+def _escaped_header(header: str, *, formulas: bool) -> str:
+    """A name such as 0.25 must not pass for data."""
+    return (
+        f"'{header}"
+        if spellings.is_number(header) and not header[0].isalpha()
+        else spellings.escape(header, formulas=formulas)
+    )
+
+
+def _cells(column: "pd.Series[Any]", *, formulas: bool) -> list[Any]:
+    """Python numbers, escaped text, and None for an empty cell."""
+    values = column.astype(object).where(column.notna(), None).tolist()
+    if column.dtype.kind in "biuf":
+        return values
+    plain = (value.item() if isinstance(value, np.number | np.bool_) else value for value in values)
+    return [
+        v if v is None or isinstance(v, int | float) else spellings.escape(str(v), formulas=formulas) for v in plain
+    ]
+
+
+def _write_text(table: pd.DataFrame, path: Path) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="," if path.suffix.lower() == ".csv" else "\t")
+    writer.writerow(_escaped_header(header, formulas=True) for header in table.columns)
+    for start in range(0, len(table), 50_000):
+        block = table.iloc[start : start + 50_000]
+        writer.writerows(zip(*(_cells(column, formulas=True) for _, column in block.items()), strict=True))
+    content = text.getvalue().encode()
+    path.write_bytes(content if content.isascii() else codecs.BOM_UTF8 + content)  # Excel needs the mark to see UTF-8
+
+
+def _write_workbook(table: pd.DataFrame, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
+
+    if np.greater(table.shape, _EXCEL_SHAPE).any():
+        raise DataError(f"{len(table):,} rows of {table.shape[1]:,} columns do not fit a sheet. Write CSV or Parquet.")
+    headers = [_escaped_header(header, formulas=False) for header in table.columns]
+    columns = [_cells(column, formulas=False) for _, column in table.items()]
+    for text in (value for column in (headers, *columns) for value in column if isinstance(value, str)):
+        if len(text) > _EXCEL_CELL or ILLEGAL_CHARACTERS_RE.search(text):
+            raise DataError(f"{shown(text)} is too long for a cell, or holds a control character. Write CSV.")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Sheet1")
+    sheet.freeze_panes = "A2"
+    for k, header in enumerate(headers, start=1):
+        sheet.column_dimensions[get_column_letter(k)].width = min(max(len(header) + 3, 12), 40)
+
+    def cell(value: Any, *, bold: bool = False) -> Any:
+        if not isinstance(value, str | float):
+            return value
+        made = WriteOnlyCell(sheet, str(value))  # given a float, openpyxl would drop its 17th digit
+        made.data_type = "n" if isinstance(value, float) and math.isfinite(value) else "s"
+        if isinstance(value, str) and value.startswith(tuple("=+-@")):
+            made.quotePrefix = True  # stays text even when the cell is edited
+        if bold:
+            made.font = Font(name="Calibri", size=11, bold=True)
+        return made
+
+    sheet.append([cell(header, bold=True) for header in headers])
+    for row in zip(*columns, strict=True):
+        sheet.append([cell(value) for value in row])
+    book.save(path)
+
+
+def _write_matlab(table: pd.DataFrame, path: Path) -> None:
+    """A column vector for each column, under the nearest name that MATLAB allows, and the true headers beside them."""
+    from scipy.io import savemat
+
+    from similitude.tables.matlab import HEADERS
+
+    variables: dict[str, Any] = {HEADERS: np.array([list(table.columns)], dtype=object)}
+    for k, (header, column) in enumerate(table.items(), start=1):
+        name = re.sub(r"\W+", "_", split_header(str(header))[0], flags=re.ASCII).strip("_")[:55]
+        name = name if name[:1].isalpha() else f"x{name}"
+        while name in variables:
+            name = f"{name[:55]}_{k}" if len(name) > 55 else f"{name}_"
+        if column.dtype.kind in "biuf":
+            variables[name] = column.to_numpy(dtype=float, na_value=np.nan)
         else:
-            headed.to_csv(draft, index=False)
+            variables[name] = np.array(["" if pd.isna(value) else str(value) for value in column], dtype=object)
+    savemat(path, variables, oned_as="column", do_compression=True)
+
+
+def _write_parquet(table: pd.DataFrame, path: Path) -> None:
+    mixed = [name for name, column in table.items() if pd.api.types.infer_dtype(column).startswith("mixed")]
+    table.astype(dict.fromkeys(mixed, "string")).to_parquet(path, index=False)
+
+
+_WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
+    **dict.fromkeys([".csv", ".tsv", ".txt"], _write_text),
+    ".xlsx": _write_workbook,
+    ".mat": _write_matlab,
+    ".parquet": _write_parquet,
+}

@@ -1,0 +1,100 @@
+"""Choose among a file's sheets, zones or variables, and join them into one table."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from similitude.errors import SettingError, UnitError, did_you_mean
+from similitude.tables.headers import name_key, split_header
+from similitude.tables.limits import check_size
+from similitude.tables.sheet import Sheet
+from similitude.units import convert, same_unit
+
+
+def chosen(names: Sequence[str], wanted: Sequence[str] | None, source: str, kind: str) -> list[str]:
+    check_size(source, tables=len(names))
+    if unknown := [name for name in wanted or () if name not in names]:
+        raise SettingError(f"{source} has no {kind} {unknown[0]!r}. {did_you_mean(unknown[0], names)}")
+    return list(dict.fromkeys(wanted or names))
+
+
+def related(sheets: Sequence[Sheet]) -> list[Sheet]:
+    """The sheets that share a column of numbers with the main ones, and so are not notes or a list of parts."""
+    keys = [set(map(_key, _measured(sheet))) for sheet in sheets]
+    weight = Counter[str]()
+    for sheet, own in zip(sheets, keys, strict=True):
+        weight.update(dict.fromkeys(own, len(sheet.frame)))
+    main = max(range(len(sheets)), key=lambda k: (sum(weight[key] for key in keys[k]), len(sheets[k].frame.columns)))
+    kin = [k == main or bool(own & keys[main]) for k, own in enumerate(keys)]
+    left = [
+        f"Left out {sheet.kind} {sheet.name!r}, which shares no column of numbers with {sheets[main].name!r}. "
+        f"Set sheet = {sheet.name!r} to read it."
+        for sheet, keep in zip(sheets, kin, strict=True)
+        if not keep
+    ]
+    return with_warnings([sheet for sheet, keep in zip(sheets, kin, strict=True) if keep], left)
+
+
+def with_warnings(sheets: Sequence[Sheet], warnings: Iterable[str]) -> list[Sheet]:
+    """What concerns the whole file is said once, with its first sheet."""
+    return [replace(sheets[0], warnings=(*sheets[0].warnings, *warnings)), *sheets[1:]]
+
+
+def join(sheets: Sequence[Sheet], source: str) -> Sheet:
+    """One table, in the names and units that come first, with a last column that names each row's sheet."""
+    known: dict[str, None] = {}
+    units: dict[str, str] = {}
+    frames, notes, warnings = [], [], []
+    for sheet in sheets:
+        where = f"{sheet.kind.capitalize()} {sheet.name!r}"
+        notes += [f"{where}: {note}" for note in sheet.notes]
+        warnings += [
+            text if text.startswith(f"Left out {sheet.kind}") else f"{where}: {text}" for text in sheet.warnings
+        ]
+        names = _matched(list(sheet.frame.columns), list(known))
+        frame = sheet.frame.rename(columns=names)
+        for own, name in names.items():
+            unit = sheet.units.get(own, "")
+            if name in known and bool(unit) != (name in units) and (unit or units[name]) != "-":
+                warnings.append(
+                    f"Only some {sheet.kind}s give {name!r} a unit. All are taken as {unit or units[name]!r}."
+                )
+            if unit and not same_unit(unit, units.setdefault(name, unit)) and frame[name].dtype.kind in "if":
+                try:
+                    frame[name] = convert(frame[name], unit, units[name])
+                except UnitError as error:
+                    raise UnitError(f"{source}, {sheet.kind} {sheet.name!r}, column {own!r}: {error}") from error
+                notes.append(f"{where}: Converted {own!r} from {unit} to {units[name]}.")
+        known |= dict.fromkeys(names.values())
+        frames.append(frame)
+    lengths = list(map(len, frames))
+    check_size(source, rows=sum(lengths), columns=len(known))
+    table = pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True).reindex(
+        columns=list(known)
+    )
+    label = sheets[0].kind
+    while label in known:
+        label += " name"
+    labels = pd.DataFrame({label: np.repeat([sheet.name for sheet in sheets], lengths)})
+    lines = np.concatenate([sheet.lines for sheet in sheets])
+    return Sheet(
+        pd.concat([table, labels], axis=1), lines, units, notes=tuple(notes), warnings=tuple(dict.fromkeys(warnings))
+    )
+
+
+def _key(name: str) -> str:
+    return name_key(split_header(name)[0])
+
+
+def _measured(sheet: Sheet) -> list[str]:
+    return [str(name) for name, dtype in sheet.frame.dtypes.items() if dtype.kind in "iuf" or name in sheet.faults]
+
+
+def _matched(names: list[str], known: list[str]) -> dict[str, str]:
+    """Each name's spelling among the known ones. Where `T` and `t` are both columns, only the exact name matches."""
+    own, others = Counter(map(_key, names)), Counter(map(_key, known))
+    spelling = {_key(name): name for name in known}
+    return {name: spelling[key] if own[key := _key(name)] == others[key] == 1 else name for name in names}
