@@ -19,7 +19,7 @@ from similitude.study.vocabulary import FAULT, Column, Vocabulary, combine, decl
 from similitude.tables import name_key
 from similitude.units import STANDARD_ATMOSPHERE
 
-_MEND_TABLE = f"Correct or empty the cell, or leave the row out under [[exclude]] in {FILE_NAME}."
+_MEND_TABLE = "Correct the cell, list its text under the setting `missing`, or leave the row out under [[exclude]]."
 _MEND_SHEET = (
     "Correct the cell; leave a result empty if its sensor was dead; or write 'failed' or 'excluded' under 'status'."
 )
@@ -153,7 +153,7 @@ class _Sorter:
             if cells:
                 value = cells[len(cells) // 2]
                 self.configuration[name] = table.loc[is_new, name] = value if isinstance(value, str) else float(value)
-            elif name != settings.process:
+            else:
                 self.notes.append(f"The new process's {name!r} is unknown. Give it under [new.configuration].")
         return table
 

@@ -11,10 +11,12 @@ import pandas as pd
 
 from similitude.arrays import Array, Mask
 from similitude.errors import DataError, ModelFileError, SettingError, SimilitudeError
-from similitude.family import Family
+from similitude.family import Family, _Lesson
+from similitude.measurements import Measurements
 from similitude.model import Model
 from similitude.model_file import load
 from similitude.parallel import Progress
+from similitude.relatives import describe, split
 from similitude.study import sheets
 from similitude.study.assembly import assemble, derive
 from similitude.study.settings import FILE_NAME, Settings
@@ -125,6 +127,28 @@ class Study:
         if not self.model_path.is_file():
             raise ModelFileError(f"There is no {self.model_path} yet. Run `similitude fit` first.")
         return load(self.model_path)
+
+    def is_stale(self, model: Model) -> bool:
+        """Whether the model was fitted to other data, columns or ranges than the study has now, or by another method."""
+        roles = (self.inputs, self.outputs, list(self.settings.configuration), self.settings.process)
+        schema = describe(self.existing, *roles, self.ranges, self.units)[0].with_levels_of(self.runs, "runs")
+        if (model.method, model.schema, model.configuration) != (self.settings.method, schema, self.configuration):
+            return True
+        relatives = split(self.existing, schema, self.settings.process, self._uncertainty("existing_uncertainty"))
+        measured = Measurements.of(self.runs, schema, self.uncertainty, "runs")
+        return (model.existing_hash, model.measured.digest()) != (_Lesson.of(relatives, []).digest, measured.digest())
+
+    def check_output(self, path: Path) -> None:
+        """Refuse a place to write where the study reads: a file there would be lost, or taken for data."""
+        target = path.resolve()
+        patterns = [(self.folder / entry.path).resolve() for entry in (*self.settings.files, *self.settings.new.files)]
+        own = [self.model_path, *(self.folder / name for name in self.files)]
+        if (
+            target.is_relative_to((self.folder / sheets.FOLDER).resolve())
+            or any(target.match(str(pattern)) for pattern in patterns)
+            or (target.exists() and any(file.exists() and target.samefile(file) for file in own))
+        ):
+            raise SettingError(f"{path} is where the study keeps or reads its data. Write somewhere else.")
 
     def complete(self, points: pd.DataFrame) -> pd.DataFrame:
         """Settings with all that follows from them: expected values, the configuration and derived columns."""

@@ -5,11 +5,12 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import pandas as pd
 
 from similitude.errors import DataError, SettingError, did_you_mean
-from similitude.study.settings import FILE_NAME, FileSettings
+from similitude.study.settings import FILE_NAME, WHOLE_TABLES, FileSettings
 from similitude.tables import Sheet, name_key, read_sheets, split_header
 from similitude.units import same_unit
 
@@ -64,7 +65,8 @@ def read_parts(folder: Path, entry: FileSettings, names: Collection[str], proces
             place = f"{path}[{sheet.name}]" if len(sheets) > 1 or "sheet" in entry.reading else path
             part = part_of(sheet, path, place, entry, names, notes)
             if len(part.frame.columns):
-                parts.append(_with_constants(part, constants, _process_of(sheet, path, entry, process)))
+                named = {process: _process_of(sheet, path, entry.process_from)} if entry.process_from else {}
+                parts.append(_with_constants(part, constants, named) if constants or named else part)
             elif len(sheets) > 1:
                 notes.append(f"{place} has none of the study's columns, and is not used.")
         if len(parts) == before:
@@ -136,17 +138,18 @@ def _alike(name: str, known: Collection[str]) -> list[str]:
     return [name] if name in known else [other for other in known if _bare_key(other) == _bare_key(name)]
 
 
-def _process_of(sheet: Sheet, path: str, entry: FileSettings, process: str) -> dict[str, float | str]:
-    if entry.process_from == "column":
-        return {}
-    return {process: Path(path).stem if entry.process_from == "file" else sheet.name or Path(path).stem}
+def _process_of(sheet: Sheet, path: str, source: str) -> Any:
+    if source in WHOLE_TABLES:
+        return Path(path).stem if source == "file" else sheet.name or Path(path).stem
+    if not (found := match_headers(list(sheet.frame.columns), [source], path)):
+        known = [*WHOLE_TABLES, *sheet.frame.columns]
+        raise SettingError(f"{FILE_NAME} has `process_from = {source!r}` for {path}. {did_you_mean(source, known)}")
+    return sheet.frame[found[source]].to_numpy()
 
 
-def _with_constants(part: Part, constants: Mapping[str, float | str], process: Mapping[str, float | str]) -> Part:
+def _with_constants(part: Part, constants: Mapping[str, float | str], process: Mapping[str, Any]) -> Part:
     if twice := [name for name in constants if name in part.frame.columns]:
         raise SettingError(f"{part.place} has a column {twice[0]!r}, and {FILE_NAME} gives it a value too. Keep one.")
-    if not constants and not process:
-        return part
     given = pd.DataFrame({**process, **constants}, index=part.frame.index)
     return replace(part, frame=pd.concat([part.frame.drop(columns=list(process), errors="ignore"), given], axis=1))
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
@@ -29,6 +29,7 @@ from similitude.units import STANDARD_ATMOSPHERE
 
 FILE_NAME = "study.toml"
 FORMAT = 1
+WHOLE_TABLES = ("file", "sheet", "zone")
 _READER_KEYS = [field.name for field in fields(ReadOptions)]
 
 
@@ -87,7 +88,7 @@ class FileSettings(_Section):
     """One table, or all those that a pattern matches."""
 
     path: Name
-    process_from: Literal["column", "file", "sheet", "zone"] = "column"
+    process_from: str = ""  # one of WHOLE_TABLES, or a column other than the process column
     reading: dict[str, Any] = {}  # the reader's keys, which stand beside the others in study.toml
     rename: dict[str, Name] = {}  # from the file's header to the study's name
     units: dict[str, str] = {}
@@ -223,7 +224,12 @@ class Settings(_Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        roles = Counter([*self.inputs, *self.outputs, *{self.process, *self.configuration}])
+        if self.process in self.configuration:
+            raise SettingError(
+                f"{self.process!r} is in the configuration. To name the processes by it too, "
+                f"remove `process`, and give each of the files `process_from = {self.process!r}`."
+            )
+        roles = Counter([*self.inputs, *self.outputs, self.process, *self.configuration])
         if twice := [name for name, count in roles.items() if count > 1]:
             raise SettingError(f"Column {twice[0]!r} has two roles. Give it one.")
         _within("new.configuration", list(self.new.configuration), list(self.configuration), "under [configuration]")

@@ -1,0 +1,119 @@
+"""Guess what each column of a table is for, from its values, its place and the commonest words in headers."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from similitude.arrays import Array
+from similitude.relatives import MOST_PROCESSES
+from similitude.tables import name_key
+
+MOST_LEVELS = 12  # of a category
+MOST_SAMPLED = 4000  # rows that the test of dependence looks at
+DETERMINED = 0.6  # the share of a column's variance that the columns before it must explain, if it is an output
+
+_PROCESS_WORDS = {"process", "article", "rig", "specimen", "serial", "variant", "build", "design", "model", "name"}
+_RECORD_WORDS = {"run", "test", "point", "index", "id", "no", "nr", "number", "row", "case", "sample", "unnamed"}
+_REMARK_WORDS = {"date", "timestamp", "operator", "note", "notes", "comment", "comments", "remarks", "status", "source"}
+_SPREAD_WORDS = {"sd", "std", "stdev", "sigma", "u", "unc", "uncertainty", "err", "error"}
+
+
+def process_column(table: pd.DataFrame, part: "pd.Series[int]") -> str | None:
+    """The column that tells the processes apart. None if it is better to take each of the tables `part` as one."""
+    ranked = []
+    for place, name in enumerate(table.columns):
+        cells, words = table[name], _words(name)
+        count, named = cells.nunique(), bool(words & _PROCESS_WORDS) and words <= _PROCESS_WORDS | _RECORD_WORDS
+        in_all = cells.notna().groupby(part).any().all()
+        if in_all and count <= min(MOST_PROCESSES, len(table) / 2) and not words & _REMARK_WORDS:
+            by_groups = cells.groupby(part).nunique()
+            several = part.nunique() > 1
+            apart = by_groups.sum() == count if several else count > 1  # no value stands in two tables
+            if named or (is_text(cells) and apart):
+                changes = int((cells != cells.shift()).sum())  # a process's rows tend to stand together
+                ranked.append((not named, changes > count, place, name))
+    return min(ranked)[-1] if ranked else None
+
+
+def unused_columns(table: pd.DataFrame) -> dict[str, str]:
+    """The columns that are unlikely to belong in a model, and why."""
+    keys, reasons = {name_key(name) for name in table.columns}, {}
+    for name in table.columns:
+        cells, words = table[name].dropna(), _words(name)
+        whole = not is_text(cells) and (cells % 1 == 0).all()
+        rest = "".join(word for word in re.findall(r"[^\W_]+", name.casefold()) if word not in _SPREAD_WORDS)
+        if cells.nunique() < 2:
+            reasons[name] = "constant" if len(cells) else "empty"
+        elif (words and words <= _REMARK_WORDS | _RECORD_WORDS and words & _REMARK_WORDS) or (
+            is_text(cells) and cells.nunique() > MOST_LEVELS
+        ):
+            reasons[name] = "remarks"
+        elif words <= _RECORD_WORDS and (whole or is_text(cells)):
+            reasons[name] = "numbers the rows"
+        elif words & _SPREAD_WORDS and rest in keys - {name_key(name)}:
+            reasons[name] = "an uncertainty"
+    return reasons
+
+
+def configuration_columns(table: pd.DataFrame, process: "pd.Series[str]") -> list[str]:
+    """Those that have one value for each process."""
+    fixed = table.groupby(process).nunique().max() <= 1
+    return [name for name in table.columns if fixed[name]] if len(table) > process.nunique() > 1 else []
+
+
+def input_columns(table: pd.DataFrame, process: "pd.Series[str]") -> list[str]:
+    """Tables list what was set before what was measured, so the outputs start at the first column that the earlier
+    ones determine. A column whose values repeat was set, and a table that ends with such columns is read backwards.
+    """
+    categories = [name for name in table.columns if is_text(table[name])]
+    names = [name for name in table.columns if name not in categories]
+    if len(names) < 2:
+        return categories
+    groups = table.groupby([process, *categories], dropna=False).ngroup()
+    repeats = {name: table[name].nunique() <= table[name].count() / 4 for name in names}
+    stepped = {name: table[name].groupby(groups).nunique().sum() <= table[name].count() / 3 for name in names}
+    if repeats[names[-1]] and table[names[0]].nunique() > 0.8 * table[names[0]].count():
+        settings = [name for name in names if repeats[name]]
+        if _explained(table[settings], table[names[0]], groups) > 0.9:
+            names.reverse()
+    first = len(names) - 1
+    for place in range(1, len(names) - 1):
+        name = names[place]
+        if not (repeats[name] and stepped[name]) and _explained(table[names[:place]], table[name], groups) > DETERMINED:
+            first = place
+            break
+    return [name for name in table.columns if name in (*categories, *names[:first])]
+
+
+def is_text(cells: "pd.Series[object]") -> bool:
+    return cells.dtype.kind not in "fiu"
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def _explained(causes: pd.DataFrame, effect: "pd.Series[float]", groups: "pd.Series[int]") -> float:
+    """The adjusted R² of a polynomial in ranks, fitted within each group."""
+    table = pd.concat([causes, effect], axis=1)
+    if len(table) > MOST_SAMPLED:
+        table = table.sample(MOST_SAMPLED, random_state=0)
+    left = freedom = total = count = 0.0
+    for _, group in table.groupby(groups.loc[table.index]):
+        group = group[group.iloc[:, -1].notna()]
+        ranks = group.rank(pct=True).fillna(0.5).to_numpy() - 0.5
+        if len(ranks) >= ranks.shape[1] + 1:
+            terms, y = _terms(ranks[:, :-1]), ranks[:, -1]
+            weights, _, rank, _ = np.linalg.lstsq(terms, y)
+            left, freedom = left + float(((y - terms @ weights) ** 2).sum()), freedom + len(y) - int(rank)
+            total, count = total + float(y.var()) * len(y), count + len(y) - 1
+    return 1 - (left / freedom) / (total / count) if freedom and total else 0.0
+
+
+def _terms(x: Array) -> Array:
+    """As many of the constant, linear, square, cubic and cross terms as a third of the rows allow."""
+    first, second = np.triu_indices(min(x.shape[1], 12), 1)
+    blocks: Sequence[Array] = [np.ones((len(x), 1)), x, x**2, x**3, x[:, first] * x[:, second]]
+    return np.hstack(blocks)[:, : max(x.shape[1] + 1, len(x) // 3)]
