@@ -1,0 +1,123 @@
+"""`similitude export`."""
+
+import sys
+import warnings
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
+from similitude.errors import SettingError
+
+if TYPE_CHECKING:
+    from similitude.export import Export
+    from similitude.study import Study
+
+DEVIATES = 1
+
+Format = Annotated[str, typer.Option("--to", metavar="FORMAT", help="table, matlab, c, python or fmu.")]
+Output = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="The file; a table may be .csv, .xlsx or .mat. By default, in STUDY/export."),
+]
+Allowed = Annotated[float, typer.Option(help="The largest allowed, as a share of the width of the model's interval.")]
+Ranges = Annotated[
+    list[str] | None,
+    typer.Option("--range", metavar="NAME=LOW:HIGH", help="Where an input is valid, if not over all of its range."),
+]
+
+
+def export(
+    folder: StudyFolder = Path(),
+    *,
+    to: Format,
+    output: Output = None,
+    deviation: Allowed = 0.1,
+    ranges: Ranges = None,
+    level: Annotated[float, typer.Option(help="The probability that the interval holds.")] = 0.95,
+    noise: Annotated[bool, typer.Option(help="Bound the next measurement, or else the noise-free curve.")] = True,
+    workers: Workers = None,
+) -> None:
+    """Write the fitted model for colleagues without Python or this package.
+
+    The file is checked against the model at fresh points. If it deviates by more than is allowed, it is still
+    written, and the exit status is 1.
+    """
+    from similitude.export import DeviationWarning, export_model
+    from similitude.export.writing import destination
+    from similitude.study import Study
+
+    study = Study.open(folder)
+    path = destination(to, output or study.folder / "export" / "model")
+    _protect(study, path)
+    model = study.saved_model()
+    limits = dict(map(_range, ranges or []))
+    with progress_bar("Exporting") as progress, warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeviationWarning)
+        done = export_model(
+            model,
+            to,
+            path,
+            deviation=deviation,
+            ranges=limits,
+            level=level,
+            noise=noise,
+            workers=workers,
+            progress=progress,
+        )
+    _show(done)
+    if not done.met:
+        raise typer.Exit(DEVIATES)
+
+
+def _protect(study: "Study", path: Path) -> None:
+    """Refuse a file that the study reads, or would read once it was there."""
+    from similitude.study.sheets import FOLDER
+
+    target, home = path.resolve(), study.folder.resolve()
+    advice = "Export to another place."
+    if path.exists() and any(path.samefile(study.folder / name) for name in study.files):
+        raise SettingError(f"{path} is one of the study's own data files. {advice}")
+    if target.is_relative_to((home / FOLDER).resolve()):
+        raise SettingError(f"{path} is in {FOLDER}/, which is kept for run sheets. {advice}")
+    for table in (*study.settings.files, *study.settings.new.files):
+        parts = (home / table.path).resolve().parts
+        literal = len(home.parts) if parts[: len(home.parts)] == home.parts else 0  # the folder's name is no pattern
+        if (
+            len(parts) == len(target.parts)
+            and parts[:literal] == target.parts[:literal]
+            and all(map(fnmatch, target.parts[literal:], parts[literal:]))
+        ):
+            raise SettingError(f"{path} would be read as data, since the study names {table.path!r}. {advice}")
+
+
+def _range(text: str) -> tuple[str, tuple[float, float]]:
+    name, _, ends = text.rpartition("=")
+    try:
+        low, high = map(float, ends.split(":"))
+    except ValueError:
+        raise SettingError(f"The range {text!r} cannot be read. Write it like phi=0.3:0.6.") from None
+    return name.strip(), (low, high)
+
+
+def _show(done: "Export") -> None:
+    from similitude.export.quoting import printable
+
+    print(f"Wrote {done.path}.", *done.notes, "", sep="\n")
+    print_table(
+        ["output", "largest deviation", "RMS", "largest, in the value"],
+        (
+            [
+                printable(each.output),
+                f"{each.largest:.1%}",
+                f"{each.rms:.1%}",
+                printable(f"{each.in_units:.2g} {each.unit}"),
+            ]
+            for each in done.deviations
+        ),
+    )
+    print(
+        f"\n{done.verdict}" if done.met else f"\nwarning: {done.verdict}", file=sys.stdout if done.met else sys.stderr
+    )

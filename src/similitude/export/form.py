@@ -1,0 +1,100 @@
+"""The portable form of a model: three curves for each output, fitted to the model's own predictions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from similitude.arrays import Array
+from similitude.export.curve import MOST_CENTRES, Curve, Samples, fit_curve
+from similitude.export.deviation import Deviation, fresh_points, measure
+from similitude.export.domain import Domain, shares, widths
+from similitude.parallel import Progress, run_all
+
+AIM = 0.3  # of the allowed deviation, for each curve: a bound adds up two, and fresh points are worse than fitted ones
+ENOUGH = 0.7  # of the allowed deviation, so that other points than ours are within it too
+SAMPLES = (1, 4, 16)  # thousands, for each of up to four inputs, in successive attempts
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """One output. Its bounds are positive gaps from its value, so that they cannot cross."""
+
+    value: Curve
+    below: Curve
+    above: Curve
+    floor: float | None  # the absolute zero, if the model's lower bound never passes it
+
+    @property
+    def curves(self) -> tuple[Curve, Curve, Curve]:
+        return self.value, self.below, self.above
+
+    def __call__(self, t: Array) -> Array:
+        value, below, above = (curve(t) for curve in self.curves)
+        band = np.array([value, value - below, value + above])
+        return band if self.floor is None else np.maximum(band, self.floor)
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    domain: Domain
+    bands: tuple[Band, ...]
+
+    def __call__(self, points: Array) -> Array:
+        """(outputs, 3, n) at points inside the domain."""
+        t = _encode(self.domain, points)
+        return np.array([band(t) for band in self.bands])
+
+
+def features(domain: Domain) -> list[tuple[int, int]]:
+    """Each feature's input and level. Level 0 is the fraction of a range; any other is 1 at that level, or else 0."""
+    return [(k, level + bool(v.levels)) for k, v in enumerate(domain.inputs) for level in range(v.width)]
+
+
+def reduce(
+    domain: Domain, allowed: float, workers: int | None, progress: Progress | None
+) -> tuple[Form, list[Deviation]]:
+    """Outputs that deviate too much are fitted again, to more points. No fit sees the points that it is judged on."""
+    random = np.random.default_rng(0)
+    outputs = domain.model.schema.outputs
+    curls = domain.curls[[k for k, _ in features(domain)]]
+    fitted: dict[int, Band] = {}
+    pending = list(range(len(outputs)))
+    points = np.concatenate([domain.draw(64, random), domain.runs])
+    bands = domain.bands(points)
+    for thousands in SAMPLES:
+        more = domain.draw(1000 * thousands * min(len(domain.inputs), 4), random)
+        points, bands = np.concatenate([points, more]), np.concatenate([bands, domain.bands(more)], axis=2)
+        t = _encode(domain, points)
+        jobs = [(t, bands[k], curls, -outputs[k].offset, AIM * allowed) for k in pending]
+        fitted |= zip(pending, run_all(_fit_band, jobs, workers, progress), strict=True)
+        form = Form(domain, tuple(fitted.values()))
+        fresh = fresh_points(domain, random)
+        exported, truth = form(fresh), domain.bands(fresh)
+        worst = shares(exported, truth).max(axis=1)
+        pending = [k for k in pending if worst[k] > ENOUGH * allowed and _can_grow(fitted[k])]
+        if not pending:
+            break
+        points, bands = np.concatenate([points, fresh]), np.concatenate([bands, truth], axis=2)
+    return form, measure(domain, exported, truth)
+
+
+def _can_grow(band: Band) -> bool:
+    return all(len(curve.weights) < MOST_CENTRES for curve in band.curves)
+
+
+def _encode(domain: Domain, points: Array) -> Array:
+    fractions = (points - domain.low) / [variable.span for variable in domain.inputs]
+    return np.column_stack(
+        [points[:, k] == level if level else fractions[:, k] for k, level in features(domain)]
+    ).astype(float)
+
+
+def _fit_band(t: Array, band: Array, curls: Array, zero: float, aim: float) -> Band:
+    value, lower, upper = band
+    allowed = aim * widths(band)
+    curve = fit_curve(Samples(t, value, allowed), curls, (None, zero) if value.min() > zero else (None,))
+    below, above = (
+        fit_curve(Samples(t, np.maximum(gap, allowed / 4), allowed), curls, (0.0,))
+        for gap in (value - lower, upper - value)
+    )
+    return Band(curve, below, above, zero if lower.min() >= zero else None)
