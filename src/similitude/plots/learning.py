@@ -1,0 +1,86 @@
+"""The learning curve: what the model would have been after its first few runs, with and without the relatives.
+
+Every point is judged on the same runs, which are all that are not suspect. A run that came later is simply
+predicted, and one that the early model had seen is left out in turn. So the curve ends at the leave-one-out error.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from similitude.arrays import Array
+from similitude.family import Family
+from similitude.model import Model
+from similitude.plots import chart
+from similitude.plots.axis import Axis, titled
+from similitude.plots.chart import Chart, Curve, Mark, Points, Style
+from similitude.plots.subject import Subject
+
+REFITS = 4  # between none of the runs and all of them
+FEWEST_ALONE = 2
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """By number of runs, models of all of a family's outputs."""
+
+    migrated: dict[int, Model]
+    alone: dict[int, Model]
+
+    @classmethod
+    def of(cls, family: Family, model: Model) -> "History":
+        total, runs = len(model.labels), model.runs
+        stated = {name: f"(uncertainty of {name})" for name in family.outputs}
+        runs = runs.assign(**{stated[name]: model.measured.sd[:, model.outputs.index(name)] for name in stated})
+        between = np.geomspace(min(FEWEST_ALONE, total) or 1, total or 1, REFITS + 1)[:-1].round().astype(int)
+        counts = sorted({0, *between.tolist()} - {total}) if total else []
+
+        def refit(source: Family, count: int) -> Model:
+            return source.migrate(runs.iloc[:count], model.configuration, uncertainty=stated)
+
+        alone = family.alone()
+        return cls({n: refit(family, n) for n in counts}, {n: refit(alone, n) for n in counts if n >= FEWEST_ALONE})
+
+
+def learning_chart(subject: Subject, history: History) -> Chart:
+    total, last = len(subject.model.labels), subject.left_out
+    marks: list[Mark] = []
+    errors = []
+    for label, style, models, final in (
+        ("New runs alone", chart.OTHERS[0], history.alone, last["alone"]),
+        ("With the relatives", chart.MODEL, history.migrated, last["predicted"]),
+    ):
+        counts = np.array([*models, total], dtype=float)
+        predictions = [*(_unseen(subject, model) for model in models.values()), final.to_numpy(float)]
+        errors.append(error := np.array([_error(subject, predicted) for predicted in predictions]))
+        marks += [Curve(label, style, counts, error), Points("", Style(style.colour, 6), counts, error)]
+    x, tolerance = Axis.around("Runs, in the order listed", [0, total], whole=True), subject.tolerance
+    title = titled("RMS error", subject.error_unit)
+    if tolerance:
+        errors.append(level := np.full(2, tolerance.value))
+        marks.insert(0, Curve("Tolerance", chart.TOLERANCE, np.array([x.low, x.high]), level))
+        unit = tolerance.unit if tolerance.basis == "absolute" else f"% of {tolerance.basis}"
+        title = titled("RMS error" if tolerance.statistic == "rms" else "Largest error", unit)
+    return Chart("Learning curve", x, Axis.around(title, *errors, log=True), tuple(marks))
+
+
+def _unseen(subject: Subject, early: Model) -> Array:
+    """Each of the subject's runs, predicted by the early model without that run."""
+    if not len(subject.runs):
+        return np.empty(0)
+    then = Subject.of(early, subject.output.name)
+    predicted = then.model.predict(subject.table(subject.runs)).iloc[:, 0].to_numpy(float, copy=True)
+    predicted[: len(then.left_out)] = then.left_out["predicted"]
+    return predicted
+
+
+def _error(subject: Subject, predicted: Array) -> float:
+    sound, tolerance = ~subject.suspect, subject.tolerance
+    if not sound.any():
+        return np.nan
+    misses = np.abs(predicted - subject.measured)[sound]
+    if tolerance is None:
+        return float(np.sqrt(np.mean(subject.errors(misses, subject.measured[sound]) ** 2)))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares = misses / subject.allowed(tolerance)
+    return tolerance.value * float(np.sqrt(np.mean(shares**2)) if tolerance.statistic == "rms" else shares.max())
