@@ -128,7 +128,7 @@ class Expression:
 
     def holds(self, table: pd.DataFrame, units: Mapping[str, str] | None = None) -> Mask:
         """The rows where the condition is known to be true."""
-        return np.nan_to_num(self.evaluate(table, units)) != 0
+        return np.abs(self.evaluate(table, units)) > 0
 
     def unit(self, units: Mapping[str, str]) -> tuple[str, bool]:
         """The unit of a sum or difference of columns, else "", and whether it is a difference."""

@@ -69,7 +69,7 @@ class Tolerance:
             return np.full(size.shape, self.value)
         if self.basis == "full scale":
             size = np.full(size.shape, np.fmax.reduce(size, axis=None, initial=0.0))
-        return size * (self.value / 100)
+        return np.asarray(size * (self.value / 100))
 
     def shares(self, errors: ArrayLike, readings: ArrayLike) -> Array:
         """The size of each error, as a share of what is allowed at its reading."""

@@ -18,8 +18,9 @@ from similitude.model_file import load
 from similitude.parallel import Progress
 from similitude.relatives import describe, split
 from similitude.study import sheets
-from similitude.study.assembly import assemble, derive
+from similitude.study.assembly import assemble
 from similitude.study.settings import FILE_NAME, Settings
+from similitude.study.vocabulary import derive
 from similitude.tolerance import Tolerance
 
 MODEL_NAME = "model.json"
@@ -129,7 +130,7 @@ class Study:
         return load(self.model_path)
 
     def is_stale(self, model: Model) -> bool:
-        """Whether the model was fitted to other data, columns or ranges than the study has now, or by another method."""
+        """Whether the study's data, columns, ranges or method have changed since the model was fitted."""
         roles = (self.inputs, self.outputs, list(self.settings.configuration), self.settings.process)
         schema = describe(self.existing, *roles, self.ranges, self.units)[0].with_levels_of(self.runs, "runs")
         if (model.method, model.schema, model.configuration) != (self.settings.method, schema, self.configuration):
@@ -159,8 +160,12 @@ class Study:
 
     def allowed(self, points: pd.DataFrame) -> Mask:
         """Which settings keep all the `limits`."""
-        table = self.complete(points)
-        return np.all([np.ones(len(table), bool), *(rule.holds(table, self.units) for rule in self.settings.limits)], 0)  # type: ignore[no-any-return]
+        table, keeps = self.complete(points), np.ones(len(points), dtype=bool)
+        for rule in self.settings.limits:
+            if unknown := [name for name in rule.names if name not in table.columns]:
+                raise SettingError(f"{FILE_NAME}, limits: {rule.text!r} needs {unknown[0]!r}. Give its value.")
+            keeps &= rule.holds(table, self.units)
+        return keeps
 
     def cost(self, points: pd.DataFrame) -> Array:
         """Of a run at each of these settings; 1 if study.toml gives none."""
@@ -169,7 +174,8 @@ class Study:
         if not (positive := (costs := formula.evaluate(self.complete(points), self.units)) > 0).all():
             row = int(positive.argmin())
             raise SettingError(
-                f"{FILE_NAME}, cost: {formula.text!r} is {costs[row]:g} at {points.iloc[row].to_dict()}. Make it positive."
+                f"{FILE_NAME}, cost: {formula.text!r} is {costs[row]:g} at {points.iloc[row].to_dict()}. "
+                "Make it positive everywhere."
             )
         return costs
 
@@ -194,8 +200,8 @@ class Study:
             results: Outputs or their sources, and any achieved inputs, in the study's units.
             failure: Why the run failed, if it did.
         """
-        if row not in self.pending.index or pd.isna(rank := self.pending["rank"].loc[row]):
-            raise DataError(f"{row} is not a pending row with a rank, so a result cannot be recorded for it.")
+        if not float(rank := self.pending["rank"].get(row, np.nan)).is_integer():
+            raise DataError(f"{row} is not a pending row with a whole rank, so a result cannot be recorded for it.")
         values = {name: self.pending[name].loc[row] for name, given in self.settings.inputs.items() if given.settable}
         values |= {f"{name}_achieved" if name in self.inputs else name: v for name, v in (results or {}).items()}
         values |= {} if failure is None else {"status": "failed", "note": failure}

@@ -12,7 +12,7 @@ import pandas as pd
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.study.settings import FILE_NAME, WHOLE_TABLES, FileSettings
 from similitude.tables import Sheet, name_key, read_sheets, split_header
-from similitude.units import same_unit
+from similitude.units import STANDARD_ATMOSPHERE, same_unit
 
 MOST_FILES = 10_000
 
@@ -25,8 +25,8 @@ class Part:
     place: str  # the path, with the sheet or zone if the file has several
     frame: pd.DataFrame  # indexed by "place:line"
     units: dict[str, str]
-    unused: tuple[str, ...]  # the other headers
-    atmosphere: float
+    unused: tuple[str, ...] = ()  # the other headers
+    atmosphere: float = STANDARD_ATMOSPHERE
 
 
 def paths_of(folder: Path, pattern: str) -> list[str]:
@@ -71,7 +71,7 @@ def read_parts(folder: Path, entry: FileSettings, names: Collection[str], proces
                 notes.append(f"{place} has none of the study's columns, and is not used.")
         if len(parts) == before:
             raise DataError(
-                f"{path} has none of the study's columns. Its headers are {listed(map(repr, sheets[0].frame.columns))}. "
+                f"{path} has none of the study's columns, only {listed(map(repr, sheets[0].frame.columns))}. "
                 f"Match them with `rename` in {FILE_NAME}, or take the file out of the study."
             )
     for key, given, known in (("rename", entry.rename, [*headers]), ("units", entry.units, [*headers, *names])):

@@ -18,7 +18,6 @@ from similitude.study.parts import Part, match_headers, part_of, paths_of
 from similitude.study.settings import FileSettings
 from similitude.study.vocabulary import Column, Vocabulary, translate
 from similitude.tables import read_sheets
-from similitude.units import STANDARD_ATMOSPHERE
 
 MOST_POINTS = 5_000_000  # on a grid
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -128,7 +127,7 @@ def _from_text(text: str, columns: Vocabulary) -> tuple[pd.DataFrame, Part]:
     frame = pd.DataFrame({name: values})
     frame.attrs["units"] = {name: unit} if unit else {}
     indexed = frame.set_axis(pd.Index([f"--at:{k + 1}" for k in range(len(frame))], dtype=object))
-    return frame, Part("--at", "--at", indexed, frame.attrs["units"], (), STANDARD_ATMOSPHERE)
+    return frame, Part("--at", "--at", indexed, frame.attrs["units"])
 
 
 def _checked(part: Part, columns: Vocabulary, model: Model) -> pd.DataFrame:

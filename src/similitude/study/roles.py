@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -87,7 +88,7 @@ def input_columns(table: pd.DataFrame, process: "pd.Series[str]") -> list[str]:
     return [name for name in table.columns if name in (*categories, *names[:first])]
 
 
-def is_text(cells: "pd.Series[object]") -> bool:
+def is_text(cells: "pd.Series[Any]") -> bool:
     return cells.dtype.kind not in "fiu"
 
 

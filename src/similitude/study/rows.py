@@ -31,6 +31,7 @@ def merge_copies(table: pd.DataFrame, settings: Settings, notes: list[str]) -> p
     if not len(shared):
         return table
     measured = [*settings.outputs, *(s for name in settings.outputs for s in sheets.sources_of(name, settings))]
+    measured += [f"{name}_achieved" for name in settings.inputs]
     touched = table[[*measured, "status", FAULT]].notna().any(axis=1) & ~paths.str.endswith(".json")
     table, dropped = table.copy(), []
     for rows in shared.groupby(list(keys.columns)).groups.values():
@@ -49,7 +50,7 @@ def merge_copies(table: pd.DataFrame, settings: Settings, notes: list[str]) -> p
 
 def use_achieved(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """Each input becomes what was achieved, and what was asked for is kept as `x_commanded`."""
-    changes = {}
+    changes: dict[str, Any] = {}
     for name in settings.inputs:
         commanded = table[f"{name}_commanded"].where(table[f"{name}_commanded"].notna(), table[name])
         achieved = table[f"{name}_achieved"].where(table[f"{name}_achieved"].notna(), table[name])
@@ -103,7 +104,7 @@ def gaps(table: pd.DataFrame, settings: Settings) -> "pd.Series[Any]":
     return reasons
 
 
-def states(table: pd.DataFrame, settings: Settings, released: Callable[[str], bool]) -> pd.DataFrame:
+def states(table: pd.DataFrame, released: Callable[[str], bool]) -> pd.DataFrame:
     """The new process's rows with `status`, `purpose` and `model_hash` in their standard spellings."""
     status = _standard(table["status"], _STATUSES)
     purpose = _standard(table["purpose"], _PURPOSES)
@@ -136,6 +137,12 @@ def refuse_strange_labels(table: pd.DataFrame, existing: pd.DataFrame, settings:
             refuse_faults(
                 faults, f"{did_you_mean(strange.iloc[0], known)} A new one goes in `categories` in {FILE_NAME}."
             )
+
+
+def note_repeats(table: pd.DataFrame, settings: Settings, notes: list[str]) -> None:
+    """Two measurements seldom agree in every digit, but a row that was pasted twice does."""
+    if len(repeats := table.index[table.duplicated([*settings.inputs, *settings.outputs])]):
+        notes.append(f"The same settings and results as in an earlier row are in {listed(repeats)}. All count as runs.")
 
 
 def spread_evenly(table: pd.DataFrame, inputs: Sequence[str], count: int) -> Mask:

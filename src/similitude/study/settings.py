@@ -94,7 +94,7 @@ class FileSettings(_Section):
     units: dict[str, str] = {}
     constants: dict[str, Cell] = {}
     from_name: str = ""  # such as "{process}_{}_{rpm}"
-    atmosphere: float = Field(STANDARD_ATMOSPHERE, ge=2e4, le=2e5)  # Pa, under gauge pressures
+    atmosphere: float = Field(default=STANDARD_ATMOSPHERE, ge=2e4, le=2e5)  # Pa, under gauge pressures
 
 
 class InputSettings(_Section):
@@ -102,9 +102,9 @@ class InputSettings(_Section):
 
     unit: str = ""
     range: list[float] | None = None
-    step: float | None = Field(None, gt=0)  # counted from the low end of the range
-    levels: list[float] | None = Field(None, min_length=1)
-    categories: list[Name] | None = Field(None, min_length=1)
+    step: float | None = Field(default=None, gt=0)  # counted from the low end of the range
+    levels: list[float] | None = Field(default=None, min_length=1)
+    categories: list[Name] | None = Field(default=None, min_length=1)
     settable: bool = True
     expected: Cell | None = None
     slow: bool = False
@@ -121,10 +121,8 @@ class InputSettings(_Section):
             raise SettingError(f"The level {outside[0]:g} is outside the range. Widen or remove the range.")
         if self.settable == (self.expected is not None):
             raise SettingError("Give `settable = false` and the `expected` value together.")
-        if self.expected is not None and self.expected not in (self.categories or [self.expected]):
-            raise SettingError(
-                f"The expected value is not a category. {did_you_mean(self.expected, self.categories or ())}"
-            )
+        if self.categories and self.expected not in (None, *self.categories):
+            raise SettingError(f"The expected value is not a category. {did_you_mean(self.expected, self.categories)}")
         if isinstance(self.expected, str) and not self.categories:
             raise SettingError(
                 f"The expected value is the text {self.expected!r}. Give a number, or list `categories`."
@@ -147,7 +145,9 @@ class NewSettings(_Section):
     name: Name = "new"
     configuration: dict[str, Cell] = {}
     files: list[FileSettings] = []
-    learn_from: int | None = Field(None, ge=0)  # of its rows in the existing tables; the rest are for verification
+    learn_from: int | None = Field(
+        default=None, ge=0
+    )  # of its rows in the existing tables; the rest are for verification
 
 
 class Exclusion(_Section):
@@ -200,7 +200,8 @@ class Settings(_Section):
             raise SettingError(f"{place} is not valid TOML: {error}.{hint}") from None
         if isinstance(version := document.get("format"), int) and version > FORMAT:
             raise SettingError(
-                f"{place} has study format {version}, and similitude {__version__} reads up to {FORMAT}. Upgrade similitude."
+                f"{place} has study format {version}, and similitude {__version__} reads up to {FORMAT}. "
+                "Upgrade similitude."
             )
         if version != FORMAT:
             raise SettingError(f"{place} does not say which format it has. Make its first line `format = {FORMAT}`.")

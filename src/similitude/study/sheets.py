@@ -23,7 +23,6 @@ from similitude.study.parts import Part
 from similitude.study.settings import FILE_NAME, Settings
 from similitude.study.vocabulary import Column, Vocabulary
 from similitude.tables import SUFFIXES, write_table
-from similitude.units import STANDARD_ATMOSPHERE
 
 FOLDER = "runs"
 PREDICTIONS = {"_predicted": "", "_lower": "_lower", "_upper": "_upper"}  # a sheet's endings, and the model's
@@ -47,7 +46,7 @@ def sheet_columns(settings: Settings, taken: Vocabulary) -> dict[str, Column]:
     roles = [settings.process, *settings.inputs, *settings.outputs, *settings.configuration]
     if clash := [name for name in roles if name in columns or name == "reason"]:
         raise SettingError(
-            f"Run sheets have a column {clash[0]!r} of their own. Call yours something else, with `rename` in {FILE_NAME}."
+            f"Run sheets have a column {clash[0]!r} of their own. Change yours with `rename` in {FILE_NAME}."
         )
     return {name: column for name, column in columns.items() if name not in taken}
 
@@ -108,8 +107,8 @@ def sheet_paths(folder: Path, notes: list[str]) -> list[str]:
 
 
 def number_of(name: str) -> int:
-    """The number that a sheet's name starts with, or 0."""
-    return int(match[0]) if (match := re.match(r"[0-9]{1,6}(?![0-9]|-[0-9])", name)) else 0
+    """The number in "003.csv", "003 filled.xlsx" or "Copy of 003.csv", but not a date's. Otherwise 0."""
+    return int(match[0]) if (match := re.search(r"^[0-9]{3}(?![0-9])|^[0-9]{4,5}(?=\.)|(?<= )0[0-9]{2}\b", name)) else 0
 
 
 def path_in(row: str) -> str:
@@ -138,7 +137,7 @@ def read_results(folder: Path, names: Vocabulary) -> list[Part]:
             frame = pd.DataFrame([values | {"rank": int(file.stem)}], index=[f"{path}:1"])
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise DataError(f"{path} is damaged. Restore it, or delete it to make its run pending again.") from None
-        parts.append(Part(path, path, frame, units, (), STANDARD_ATMOSPHERE))
+        parts.append(Part(path, path, frame, units))
     return parts
 
 
@@ -152,6 +151,10 @@ def origin_of(path: str) -> str:
 
 def write_release(folder: Path, sheet: str) -> None:
     write_text(folder / _beside(sheet, ".released"), f"Fits learn from the verification runs of {sheet}.\n")
+
+
+def release_paths(folder: Path) -> list[str]:
+    return sorted(f"{FOLDER}/{path.name}" for path in (folder / FOLDER).glob("*.released"))
 
 
 def is_released(folder: Path, sheet: str) -> bool:

@@ -12,7 +12,7 @@ from similitude.columns import label, labels
 from similitude.errors import SettingError, UnitError
 from similitude.study.parts import Part, listed
 from similitude.study.settings import FILE_NAME, Settings
-from similitude.units import absolute_offset, convert, convert_difference, same_unit
+from similitude.units import STANDARD_ATMOSPHERE, absolute_offset, convert, convert_difference, same_unit
 
 FAULT = "(fault)"  # a column that says what is wrong with a row, which matters only if the row is used
 
@@ -48,7 +48,7 @@ def declared(settings: Settings) -> dict[str, Column]:
 
 
 def settle(columns: Vocabulary, settings: Settings, parts: Sequence[Part], notes: list[str]) -> dict[str, Column]:
-    """Complete the columns from the tables: a unit that study.toml leaves open is that of the first file to give one."""
+    """Complete the columns from the tables. A unit that study.toml leaves open is the first that a file gives."""
     settled: dict[str, Column] = {}
     for name, column in columns.items():
         holders = [part for part in parts if name in part.frame.columns]
@@ -83,11 +83,11 @@ def translate(part: Part, columns: Vocabulary) -> pd.DataFrame:
         if column.difference and same_unit(source, "%") and not same_unit(column.unit, "%"):
             values[name] = numbers / 100 * np.abs(values.get(column.like, np.nan))
         else:
-            values[name] = in_unit(numbers, source, column, f"{part.place}, column {name!r}", part.atmosphere)
+            values[name] = _in_unit(numbers, source, column, f"{part.place}, column {name!r}", part.atmosphere)
     return pd.DataFrame(values | {FAULT: faults}, index=part.frame.index)
 
 
-def in_unit(values: Array, source: str, column: Column, place: str, atmosphere: float) -> Array:
+def _in_unit(values: Array, source: str, column: Column, place: str, atmosphere: float = STANDARD_ATMOSPHERE) -> Array:
     if not source or not column.unit:
         return values
     try:
@@ -96,6 +96,22 @@ def in_unit(values: Array, source: str, column: Column, place: str, atmosphere: 
         return convert(values, source, column.unit, atmosphere=atmosphere)
     except UnitError as error:
         raise UnitError(f"{place}: {error}") from None
+
+
+def units_of(columns: Vocabulary) -> dict[str, str]:
+    return {name: column.unit for name, column in columns.items() if column.unit}
+
+
+def derive(table: pd.DataFrame, settings: Settings, units: Mapping[str, str]) -> pd.DataFrame:
+    """Fill in each derived column whose sources the table has. A value that is already there stands."""
+    for name, formula in settings.derived.items():
+        if set(formula.names) <= set(table.columns):
+            unit, difference = formula.unit(units)
+            target = Column(units.get(name, ""), difference=difference)
+            values = _in_unit(formula.evaluate(table, units), unit, target, f"{FILE_NAME}, derived.{name}")
+            given = table[name] if name in table.columns else pd.Series(np.nan, index=table.index)
+            table = table.assign(**{name: np.where(given.isna(), values, given)})
+    return table
 
 
 def combine(frames: Iterable[pd.DataFrame], columns: Vocabulary) -> pd.DataFrame:
@@ -147,9 +163,19 @@ def _mostly_text(name: str, holders: Sequence[Part], settings: Settings) -> bool
     return bool(2 * sum(np.isnan(as_numbers(each)).sum() for each in cells) > sum(map(len, cells)))
 
 
+def _is_gauge(unit: str) -> bool:
+    return absolute_offset(unit) > 0 and not same_unit(unit, "degC") and not same_unit(unit, "degF")
+
+
 def _note_units(name: str, unit: str, holders: Sequence[Part], notes: list[str]) -> None:
     stated = [part.units[name] for part in holders if name in part.units]
     silent = [part.place for part in holders if name not in part.units and part.frame[name].notna().any()]
+    gauge = [part for part in holders if _is_gauge(part.units.get(name, "")) != _is_gauge(unit) and name in part.units]
+    if places := [part.place for part in gauge if part.atmosphere == STANDARD_ATMOSPHERE]:
+        notes.append(
+            f"{name!r} in {listed(places)} is converted between gauge and absolute pressure at the standard "
+            "atmosphere. Set `atmosphere` for the file if you know that day's."
+        )
     if silent and not all(same_unit(other, unit) for other in stated):
         notes.append(
             f"{name!r} has no unit in {listed(silent)}, and is taken to be in {unit}. If not, set `units` there."

@@ -1,0 +1,138 @@
+"""similitude predict"""
+
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from similitude.cli.console import StudyFolder, print_table, progress_bar
+from similitude.cli.reading import Reading, reader_settings
+from similitude.errors import SettingError, SimilitudeError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from similitude.model import Model
+    from similitude.study import Study
+
+MOST_ALIGNED = 1000  # rows; more are printed as CSV
+BATCH = 65_536  # points between steps of the progress bar
+
+
+def predict(
+    study: StudyFolder = Path(),
+    points: Annotated[Path | None, typer.Option(metavar="FILE", help="A table with a point in each row.")] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="INPUT=VALUES", help="As x=0.5, x=1,2,3, x=0:1:11 or 'x=300 K'. Several make a grid."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a .csv, .xlsx, .mat or .parquet file, and do not print.")
+    ] = None,
+    level: Annotated[float, typer.Option(help="The probability that an interval holds.")] = 0.95,
+    noise: Annotated[bool, typer.Option(help="Intervals for the next measurement, or the noise-free curve.")] = True,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A model other than the study's. It needs no study.")
+    ] = None,
+    read: Reading = None,
+) -> None:
+    """Predict the new process with the model that `fit` saved.
+
+    Points may be in any units that their headers state. Each output comes with its interval, in the study's unit, and
+    `extrapolates` marks the points outside the data.
+    """
+    if points is None and not at:
+        raise SettingError("Say where to predict, with --points FILE or --at INPUT=VALUE.")
+    from similitude.study.points import Points
+
+    fitted, opened = _model_and_study(study, model)
+    if output:
+        _check_output(output, points, opened)
+    asked = Points.gather(fitted, opened, points, at or (), reader_settings(read))
+    predicted = _predicted(fitted, asked.inputs, level, noise)
+    _deliver(*asked.beside(predicted, fitted), output)
+    for note in asked.notes:
+        _note(note)
+    if outside := int(predicted["extrapolates"].sum()):
+        _note(f"{outside:,} of {len(predicted):,} points lie outside the data. Trust those less.")
+
+
+def _model_and_study(folder: Path, path: Path | None) -> tuple["Model", "Study | None"]:
+    """A model is of use even if the data that it came from has gone."""
+    from similitude.model_file import load
+    from similitude.study.folder import MODEL_NAME, Study
+    from similitude.study.settings import FILE_NAME
+
+    if path and not (folder / FILE_NAME).exists():
+        return load(path), None
+    try:
+        study = Study.open(folder)
+    except SimilitudeError as error:
+        if not path and not (folder / MODEL_NAME).is_file():
+            raise
+        _note(f"The model may be stale, for the study cannot be read: {error}")
+        return load(path or folder / MODEL_NAME), None
+    model = load(path) if path else study.saved_model()
+    if study.is_stale(model):
+        _note(
+            "The model is stale: the study's data or settings have changed since it was fitted. Run `similitude fit`."
+        )
+    return model, study
+
+
+def _check_output(output: Path, points: Path | None, study: "Study | None") -> None:
+    """Only earlier predictions are ever replaced."""
+    from similitude.tables import read_sheets
+
+    if study:
+        study.check_output(output)
+    if not output.exists():
+        return
+    if points and points.exists() and output.samefile(points):
+        raise SettingError(f"{output} holds the points, and is never replaced. Give another --output.")
+    try:
+        earlier = [list(sheet.frame.columns[-1:]) for sheet in read_sheets(output, last_row=2)] == [["extrapolates"]]
+    except SimilitudeError:
+        earlier = not output.stat().st_size
+    if not earlier:
+        raise SettingError(
+            f"{output} exists and does not hold earlier predictions. Delete it, or give another --output."
+        )
+
+
+def _predicted(model: "Model", points: "pd.DataFrame", level: float, noise: bool) -> "pd.DataFrame":
+    import pandas as pd
+
+    if len(points) <= BATCH:
+        return model.predict(points, level=level, noise=noise)
+    batches = []
+    with progress_bar("Predicting") as progress:
+        for start in range(0, len(points), BATCH):
+            progress(start, len(points))
+            batches.append(model.predict(points.iloc[start : start + BATCH], level=level, noise=noise))
+    return pd.concat(batches)
+
+
+def _deliver(table: "pd.DataFrame", units: dict[str, str], output: Path | None) -> None:
+    from similitude.tables import split_header, write_table
+
+    units = {name: unit for name, unit in units.items() if not split_header(name)[1]}
+    if output:
+        write_table(table, output, units=units)
+        print(f"Wrote {len(table):,} predictions to {output}.")
+    elif len(table) <= MOST_ALIGNED:
+        header = [f"{name} [{units[name]}]" if name in units else name for name in table.columns]
+        rows = table.astype(object).where(table.notna(), "").itertuples(index=False)
+        print_table(header, ([f"{cell:.6g}" if isinstance(cell, float) else cell for cell in row] for row in rows))
+    else:
+        with TemporaryDirectory() as folder:
+            write_table(table, path := Path(folder) / "predictions.csv", units=units)
+            with path.open(encoding="utf-8-sig") as written:
+                shutil.copyfileobj(written, sys.stdout)
+
+
+def _note(text: str) -> None:
+    print("note:", text, file=sys.stderr)

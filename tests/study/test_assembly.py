@@ -1,0 +1,170 @@
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from similitude import Study
+from similitude.errors import DataError, SettingError, UnitError
+
+PRESSURES = {"kPa": lambda p: p, "psi": lambda p: p / 6.894757293168, "barg": lambda p: p / 100 - 1.01325}
+TEMPERATURES = {"K": lambda t: t, "°C": lambda t: t - 273.15, "degF": lambda t: 1.8 * t - 459.67}
+SPELLINGS = st.tuples(st.sampled_from(list(TEMPERATURES)), st.sampled_from(list(PRESSURES)), st.booleans())
+
+
+def respelled(table, temperature, pressure, shout):
+    columns = {"process": table.process, "x": TEMPERATURES[temperature](table.x), "y": PRESSURES[pressure](table.y)}
+    headers = (
+        ["PROCESS", f"X ({temperature})", f" Y [{pressure}]"]
+        if shout
+        else ["process", f"x [{temperature}]", f"y [{pressure}]"]
+    )
+    return pd.DataFrame(columns).set_axis(headers, axis=1)
+
+
+@settings(max_examples=5, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(spellings=st.lists(SPELLINGS, min_size=3, max_size=3), seed=st.integers(0, 99))
+def test_units_headers_and_row_order_leave_the_model_alone(make, old, spellings, seed):
+    old = old.assign(x=100 * old.x + 200, y=old.y + 100)
+    tables = {"old.csv": old[:9], "old2.csv": old[9:], "runs/a.csv": old[1:9:3].assign(process="new", y=old.y * 1.1)}
+    lines = {"x": 'unit = "K"', "y": 'unit = "kPa"'}
+    points = {"x": [320.0, 410.0, 490.0]}
+    plain = make(tables, **lines).model().predict(points)
+    mixed = {
+        name: respelled(table.sample(frac=1, random_state=seed), *spelling)
+        for (name, table), spelling in zip(tables.items(), spellings, strict=True)
+    }
+    pd.testing.assert_frame_equal(make(mixed, **lines).model().predict(points), plain, atol=0.003 * old.y.std(), rtol=0)
+
+
+def test_results_come_in_the_study_unit(make, old):
+    tables = {"old.csv": respelled(old.assign(y=old.y + 300), "K", "kPa", False)}
+    absolute, gauge = (
+        make(tables, y=f'unit = "{unit}"').model().predict({"x": [2.0]}).y[0] for unit in ("kPa", "barg")
+    )
+    assert gauge == pytest.approx(absolute / 100 - 1.01325, rel=1e-3)
+
+
+def test_gauge_pressure_uses_the_atmosphere_of_its_file(make, old):
+    lines = {"files": 'units = { y = "kPag" }', "y": 'unit = "kPa"'}
+    standard = make(**lines)
+    assert standard.existing.y.tolist() == pytest.approx(old.y + 101.325)
+    assert "standard atmosphere" in standard.notes[0]
+    lines["files"] += "\natmosphere = 90000"
+    assert make(**lines).existing.y.tolist() == pytest.approx(old.y + 90)
+
+
+def test_a_pressure_in_kelvin_is_an_error(make, old):
+    with pytest.raises(UnitError, match=r"old.csv, column 'y'.*'K' to 'kPa'"):
+        make({"old.csv": old.rename(columns={"y": "y [K]"})}, y='unit = "kPa"')
+
+
+def test_a_file_without_a_unit_among_others_is_noted(make, old):
+    study = make({"old.csv": old[:9].rename(columns={"y": "y [psi]"}), "old2.csv": old[9:]}, y='unit = "kPa"')
+    assert "no unit in old2.csv, and is taken to be in kPa" in study.notes[0]
+
+
+def test_headers_that_differ_only_in_case_stay_apart(make):
+    study = make({"old.csv": "process,X,x,y\na,1,2,3\n"}, rest="[inputs.X]")
+    assert study.existing[["X", "x"]].to_numpy().tolist() == [[1, 2]]
+    with pytest.raises(DataError, match="not clear whether 'y' is"):
+        make({"old.csv": "process,x,Y,y_\na,1,2,3\n"})
+
+
+def test_values_from_file_names_constants_and_processes(make):
+    study = make(
+        {"old.csv": "process,x,y,rpm\nz,1,1,5\n", "sweeps/prop_10x7_b_4007.txt": "J y\n0.1 2\n0.2 3\n"},
+        rest="""[inputs.rpm]\n[configuration.size]\n[processes.prop_10x7]\nsize = 10
+        [[files]]\npath = "sweeps/*.txt"\nfrom_name = "{process}_{}_{rpm}"\nrename = { j = "x" }""",
+    )
+    expected = {"process": "prop_10x7", "size": 10, "x": 0.2, "rpm": 4007, "y": 3}
+    assert study.existing.loc["sweeps/prop_10x7_b_4007.txt:3"].to_dict() == expected
+
+
+def test_a_relative_may_lack_an_input_or_an_output(make, old):
+    tables = {"old.csv": old[:9].assign(z=np.arange(9) % 3, w=old.y + 1), "old2.csv": old[9:]}
+    study = make(tables, rest="[inputs.z]\n[outputs.w]")
+    assert study.family().processes == ["a", "b"]
+    assert study.notes == ("There is no column 'z' in old2.csv.", "There is no column 'w' in old2.csv.")
+
+
+def test_no_row_goes_without_a_reason(make):
+    table = "process,x,y\na,1,1\na,,2\na,3,N/A\na,4,leak\nb,5,5\nb,6,6\n"
+    with pytest.raises(DataError, match=r"old.csv, row 5: column 'y' holds 'leak'"):
+        make({"old.csv": table})
+    rules = '[[exclude]]\nrows = ["old.csv:5"]\nreason = "leak"\n[[exclude]]\nprocess = "b"\nwhere = "x > 5"\nreason = "high"'
+    study = make({"old.csv": table}, rest=rules)
+    reasons = {3: "no value for 'x'", 4: "no value for any output", 5: "leak", 7: "high"}
+    assert study.excluded.reason.to_dict() == {f"old.csv:{line}": reason for line, reason in reasons.items()}
+    assert study.existing.x.tolist() == [1, 5]
+    assert "Excluded 4 of 6 rows" in study.notes[-1]
+
+
+def test_a_derived_ratio_is_the_same_in_any_units(make):
+    tables = {
+        "old.csv": "process,x,p [barg],q [kPa]\na,1,1,402.65\na,2,1,0\n",
+        "old2.csv": "process,x,p [Pa],q [bar]\nb,1,1e5,4\n",
+    }
+    study = make(tables, rest='[derived]\ny = "p / q"')
+    assert study.existing.y.tolist() == pytest.approx([0.5, 0.25])
+    assert "y = p / q has no finite value in old.csv:3." in study.notes
+
+
+def test_a_held_back_process_gives_the_runs_and_the_configuration(make, old):
+    rest = '[configuration.size]\n[new]\nname = "b"\nlearn_from = 3'
+    for seed in range(3):
+        study = make({"old.csv": old.assign(size=np.repeat([1, 2], 9)).sample(frac=1, random_state=seed)}, rest=rest)
+        assert set(study.existing.process) == {"a"} and study.configuration == {"size": 2}
+        assert sorted(study.runs.x) == [1, 2, 3] and len(study.verification) == 6
+
+
+def test_runs_of_another_process_are_not_taken_for_new_ones(make, old):
+    with pytest.raises(DataError, match="is a run of 'a'"):
+        make({"runs/all.csv": old})
+
+
+@pytest.mark.parametrize(
+    ("stated", "column", "expected"),
+    [("'1 %'", "", 2), ("'0.01 bar'", "", 1), ("'u'", "u [Pa]", 0.003), ("'u'", "u [%]", 6), ("'u'", "u", 300)],
+)
+def test_uncertainties_reach_the_model_in_the_output_unit(make, stated, column, expected):
+    study = make({"runs/a.csv": f"x,y [bar],{column or 'note'}\n2,2,3\n"}, y=f'unit = "kPa"\nuncertainty = {stated}')
+    assert study.model().measured.sd[0, 0] == pytest.approx(expected)
+
+
+def test_limits_and_cost_see_the_configuration_and_derived_columns(make, old):
+    rest = '[configuration.size]\n[new.configuration]\nsize = 2\n[derived]\nload = "x * size"'
+    study = make({"old.csv": old.assign(size=1)}, top='limits = ["load <= 4"]\ncost = "load - 1"', rest=rest)
+    points = pd.DataFrame({"x": [1, 2, 3]})
+    assert study.allowed(points).tolist() == [True, True, False]
+    assert study.cost(points).tolist() == [1, 3, 5]
+    with pytest.raises(SettingError, match="Make it positive"):
+        study.cost(points - 1)
+
+
+def test_a_model_is_stale_only_when_what_it_learned_from_changes(make, old):
+    runs = {"runs/a.csv": "x,y\n2,44\n"}
+    model = make(runs).model()
+    assert not make(runs | {"old.csv": old[::-1], "runs/b.csv": "x,y\n3,\n"}, y="tolerance = 1").is_stale(model)
+    assert make({"runs/a.csv": "x,y\n2,45\n"}).is_stale(model)
+    assert make(runs | {"old.csv": old[1:]}).is_stale(model)
+    assert make(runs, top='method = "staged"').is_stale(model)
+
+
+def test_the_saved_study_of_format_1_opens_anywhere_and_is_the_one_in_the_docs(tmp_path):
+    here = Path(__file__).parent
+    study = Study.open(shutil.copytree(here / "format_1", tmp_path / "moved"))
+    documented = re.search(r"```toml\n(.*?)```", (here.parents[1] / "docs/study.md").read_text("utf-8"), re.DOTALL)
+    assert study.settings == type(study.settings).parse(documented[1])
+    assert study.existing.groupby("article").size().to_dict() == {"Rig A": 11, "Rig B": 5, "rig_c": 12}
+    sizes = [len(table) for table in (study.runs, study.verification, study.pending, study.failed, study.excluded)]
+    assert sizes == [4, 1, 1, 1, 3]
+    # Every table was made from recovery = 0.5 - 0.3 phi + 0.01 area ratio, with pt0 = 1 MPa.
+    for table in (study.existing, study.runs, study.verification):
+        recovery = 0.5 - 0.3 * table.phi + 0.01 * table.area_ratio
+        np.testing.assert_allclose(table[["recovery", "pt4"]], np.outer(recovery, [1, 1000]), rtol=1e-4)
+    assert not study.is_stale(study.model())

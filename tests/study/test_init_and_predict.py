@@ -1,0 +1,162 @@
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from similitude import Study, read_table
+from similitude.cli import main
+from similitude.study.draft import Choices, draft
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command in the temporary folder, check its exit status, and return all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["similitude", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = "".join(capsys.readouterr())
+        assert ended.value.code == status, printed
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def model(make):
+    study = make({"runs/a.csv": "x,y\n1.5,25\n2.5,69\n"}, x='unit = "bar"', y='unit = "N"')
+    (model := study.model()).save(study.model_path)
+    return model
+
+
+def test_a_propeller_held_back_is_predicted(run, shared):
+    data = shared / "yardstick/families/uiuc_propellers/data.csv"
+    assert "with 6 runs, and 98 kept" in run("init", data, "--new", "apce_10x5", "--learn-from", 6, "--study", "s")
+    run("fit", "s")
+    run("predict", "s", "--points", data, "--output", "out.csv")
+    table = read_table("out.csv").query("process == 'apce_10x5'")
+    for name in ("thrust_coefficient", "power_coefficient"):
+        assert np.sqrt(np.mean((table[name] - table[f"{name}_given"]) ** 2)) < 0.25 * table[name].std()
+
+
+def test_guesses_on_measured_families_need_no_names(shared, tmp_path):
+    for folder in (shared / "yardstick/families").iterdir():
+        truth, table = json.loads((folder / "family.json").read_text()), pd.read_csv(folder / "data.csv")
+        names = {name: f"c{place}" for place, name in enumerate(table.columns)}
+        table.rename(columns=names).to_csv(tmp_path / "data.csv", index=False)
+        guessed = draft([tmp_path / "data.csv"], tmp_path, Choices()).document
+        assert guessed["process"] == "c0"
+        for role in ("inputs", "configuration"):
+            assert list(guessed[role]) == [names[name] for name in truth[role]], folder.name
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "processes", "units"),
+    [
+        ("CLCD_Ladson_expdata.dat", ["alpha"], 3, {"alpha": "deg"}),
+        ("NIST_Cone_25kW_1.csv", ["Time"], 1, {"HRR": "kW/m2"}),
+        ("apce_10x7_pg0812_4007.txt", ["J"], 1, {}),
+        ("turbofan_24k_1.csv", ["Mach Number", "Altitude", "Throttle"], 1, {"Thrust": "lbf", "T4": "degR"}),
+    ],
+)
+def test_guesses_on_raw_files(run, shared, name, inputs, processes, units):
+    run("init", shared / "raw_files" / name)
+    study = Study.open()
+    assert (study.inputs, study.existing.process.nunique()) == (inputs, processes)
+    assert units.items() <= study.units.items()
+
+
+def test_a_workbook_with_a_sheet_for_each_process(run, old):
+    with pd.ExcelWriter("rigs.xlsx") as book:
+        pd.DataFrame({"About": ["Two rigs"]}).to_excel(book, sheet_name="Notes", index=False)
+        for (name, rows), header in zip(old.groupby("process"), ["Fuel Flow [g/s]", "fuel_flow (kg/s)"], strict=True):
+            table = pd.DataFrame({"Run no": range(9), "x": rows.x, header: rows.y, "Date": "1 May"})
+            table.to_excel(book, sheet_name=name, index=False)
+    assert "numbers the rows" in run("init", "rigs.xlsx", "--tolerance", "2%")
+    study = Study.open()
+    assert (study.inputs, study.outputs, set(study.existing.process)) == (["x"], ["Fuel Flow"], {"a", "b"})
+    assert study.existing["Fuel Flow"].tolist() == pytest.approx(old.y * np.repeat([1, 1000], 9))
+
+
+def test_options_replace_the_guesses(run, old):
+    old.assign(process=np.repeat([1.5, 2.5], 9), z=1.0).rename(columns={"process": "size"}).to_csv("a.csv", index=False)
+    Path("mine.csv").write_text("x,y\n1,2\n")
+    options = "--inputs Y --outputs x,z --configuration size=2 --unit x=kPa --runs mine.csv --method staged --new C"
+    run("init", "a.csv", *options.split(), "--tolerance", "x=1 psi", "--tolerance", "3%", "--study", "deep/s")
+    study = Study.open("deep/s")
+    assert (study.inputs, study.outputs, study.configuration, len(study.runs)) == (["y"], ["x", "z"], {"size": 2}, 1)
+    assert set(study.existing.process) == {"1.5", "2.5"} and study.settings.files[0].path == "../../a.csv"
+    assert [tolerance.value for tolerance in study.tolerances.values()] == pytest.approx([6.894757, 3])
+
+
+def test_names_stay_text_in_the_study_file(run, old):
+    name, new = "a\"]\\ #'.{b} = 1", 'x"\n[outputs.evil]\x7f\x1b'
+    old.rename(columns={"y": name}).to_csv("it's [1].csv", index=False)
+    run("init", "it's [1].csv", "--new", new)
+    assert (Study.open().outputs, Study.open().settings.new.name) == ([name], new)
+
+
+def test_init_replaces_nothing_and_leaves_nothing_when_it_fails(run, old):
+    old.to_csv("a.csv", index=False)
+    assert "Did you mean 'process'" in run("init", "a.csv", "--process", "proces", status=2)
+    assert "tolerance" in run("init", "a.csv", "--tolerance", "tight", "--study", "new/s", status=2)
+    assert [path.name for path in Path().iterdir()] == ["a.csv"]
+    Path("study.toml").write_text("mine")
+    assert "already exists" in run("init", "a.csv", status=2)
+    assert Path("study.toml").read_text() == "mine"
+
+
+def test_points_are_converted_and_come_back_as_given(run, model):
+    Path("points.csv").write_text("label,X (kPa),y\n=first,150,1\nsecond,250,2\n")
+    assert "stale" not in run("predict", "--points", "points.csv", "--level", 0.8, "--output", "out.csv")
+    table = read_table("out.csv")
+    assert table[["label", "x", "y_given"]].to_numpy().tolist() == [["=first", 150, 1], ["second", 250, 2]]
+    assert table.attrs["units"] == {"x": "kPa", "y": "N", "y_lower": "N", "y_upper": "N"}
+    np.testing.assert_allclose(table.y_upper, model.predict({"x": [1.5, 2.5]}, level=0.8).y_upper)
+
+
+def test_points_on_the_command_line(run, model):
+    printed = run("predict", "--at", "x=200,900 kPa")
+    assert f"{model.predict({'x': [2.0]}).y[0]:.6g}" in printed and "1 of 2 points lie outside" in printed
+    assert len(run("predict", "--at", "x=1:3:1500").splitlines()) == 1501
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "--points FILE"),
+        ("--at xx=1", "Did you mean 'x'"),
+        ("--at x=1:2", "Cannot read"),
+        ("--at x=1K", "Cannot convert"),
+        ("--at x=1 --at x=2", "given twice"),
+        ("--at x=1 --level 95", "between 0 and 1"),
+        ("--points bad.csv", "bad.csv, row 4: column 'x' holds '2..5'"),
+        ("--points bad.csv --output bad.csv", "holds the points"),
+        ("--at x=1 --output bad.csv", "does not hold earlier predictions"),
+        *(
+            (f"--at x=1 --output {name}", "keeps or reads")
+            for name in ("old.csv", "old2.csv", "runs/b.csv", "model.json")
+        ),
+    ],
+)
+def test_predict_refuses(run, make, arguments, message):
+    study = make(x='unit = "bar"')
+    study.model().save(study.model_path)
+    Path("bad.csv").write_text("x,label\n1,a\n2,b\n2..5,c\n")
+    assert message in run("predict", *arguments.split(), status=2)
+
+
+def test_a_stale_or_orphaned_model_still_predicts_and_says_so(run, model):
+    Path("runs/b.csv").write_text("x,y\n2,44\n")
+    assert "The model is stale" in run("predict", "--at", "x=2", "--output", "out.xlsx")
+    Path("old.csv").unlink()
+    assert "may be stale" in run("predict", "--at", "x=3", "--output", "out.xlsx")
+    assert read_table("out.xlsx").x.tolist() == [3]
+    Path("elsewhere").mkdir()
+    assert "stale" not in run("predict", "elsewhere", "--model", shutil.copy("model.json", "m.json"), "--at", "x=2")
