@@ -8,11 +8,11 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from similitude.errors import UnitError
 
-Values = TypeVar("Values")
+Values = TypeVar("Values", bound=Any)
 """A number, an array or a Series."""
 
 STANDARD_ATMOSPHERE = 101_325.0  # Pa
@@ -44,7 +44,11 @@ _ANY_CASE = {
     **dict.fromkeys(["hr", "hrs", "hour", "hours"], "h"),
     **dict.fromkeys(["kt", "kts", "knot", "knots"], "knot"),
     **dict.fromkeys(["degree", "degrees", "°"], "deg"),
-    **{"mbar": "mbar", "lbm": "lbm", "lbs": "lb", "feet": "ft", "inch": "in", "inches": "in", "bhp": "hp", "shp": "hp"},
+    **dict.fromkeys(["inch", "inches"], "in"),
+    **dict.fromkeys(["bhp", "shp"], "hp"),
+    **{name: name for name in ["mbar", "lbm"]},
+    "lbs": "lb",
+    "feet": "ft",
 }
 # Symbols that Pint lacks or reads otherwise: to Pint, Nm is a yarn count, cfm a length and mil an angle.
 _COMPOUNDS = {
@@ -59,6 +63,7 @@ _FAMILIAR = re.compile(
     r"(?:in|mm)H2O|" + "|".join(set(_ANY_CASE.values()))
 )
 
+_NUMBERED = re.compile(r"(?!(?:[kcdm]?m|ft|in)[23])[A-Za-z]+\d")  # N2 is a spool or a gas, but m2 is an area
 _DEGREES = re.compile(r"(?:°|deg(?:rees?|\.)?)[ _]?([CFRK])(?![a-z])", re.IGNORECASE)
 _DATUM = re.compile(r"(.+?)[ _,-]?\(?(g|gauge|gage|a|abs|absolute|d|diff)\.?\)?", re.IGNORECASE)
 _SYMBOL = r"(?:in|mm)H2O|m2K|[^\W\d]+|[%°]"
@@ -81,7 +86,9 @@ class _Spelling:
 def is_unit(text: str) -> bool:
     """Whether text is plainly a unit, such as `kW/m2` or `deg C`, and not a word such as `input`."""
     spelling = _parse(text)
-    return bool(text.strip()) and spelling is not None and all(_FAMILIAR.fullmatch(s) for s, _ in spelling.powers)
+    if spelling is None or not text.strip() or _NUMBERED.fullmatch(text.strip()):
+        return False
+    return all(_FAMILIAR.fullmatch(symbol) for symbol, _ in spelling.powers)
 
 
 def same_unit(first: str, second: str) -> bool:
@@ -107,14 +114,14 @@ def convert(values: Values, source: str, target: str, *, atmosphere: float = STA
         if one.datum == "d" and (other.datum == "a" or _offset(other, STANDARD_ATMOSPHERE)):
             raise UnitError(f"Cannot convert {source!r} to {target!r}: one is a difference, and the other a reading.")
     shift = 0.0 if old.datum == new.datum == "g" else _offset(old, atmosphere) * scale - _offset(new, atmosphere)
-    return values * scale + shift  # type: ignore[operator, no-any-return]
+    return cast(Values, values * scale + shift)
 
 
 def convert_difference(values: Values, source: str, target: str) -> Values:
     """Differences, such as tolerances and uncertainties, in another unit: 9 degF is 5 K, and 1 psig is 1 psia."""
     if same_unit(source, target):
         return values
-    return values * _scale(source, target)  # type: ignore[operator, no-any-return]
+    return cast(Values, values * _scale(source, target))
 
 
 def _offset(spelling: _Spelling, atmosphere: float) -> float:
@@ -230,7 +237,7 @@ def _definition(symbol: str) -> tuple[float, dict[str, float]]:
     if re.search("decibel|neper|octave|decade", name):
         raise UnitError(f"{symbol!r} is logarithmic and is not converted. Use one unit for the column in every file.")
     size, root = registry.get_root_units(registry.UnitsContainer({name: 1}), check_nonmult=False)
-    return float(size), dict(pint.util.to_units_container(root))
+    return float(size), dict(registry.Quantity(1, root).unit_items())
 
 
 @cache

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
+from similitude.arrays import Mask
 from similitude.errors import DataError
 from similitude.tables import spellings
 from similitude.tables.grid import Grid, mask, matches, shown
@@ -14,8 +15,8 @@ from similitude.tables.numerals import Numerals
 from similitude.tables.options import ReadOptions
 from similitude.tables.sheet import Lines, Remarks
 
-_SUM = r"(?:grand |sub)?totals?|sum|summe|gesamt|somme|totale|average|avg\.?|mean|mittelwert|moyenne"
-_STATISTIC = rf"{_SUM}|min(?:imum)?|max(?:imum)?|median|count|sd|st(?:d|andard)?\.? ?(?:dev\.?|deviation)?"
+SUMS = r"(?:grand |sub)?totals?|sum|summe|gesamt|somme|totale|average|avg\.?|mean|mittelwert|moyenne"
+_STATISTIC = rf"{SUMS}|min(?:imum)?|max(?:imum)?|median|count|sd|st(?:d|andard)?\.? ?(?:dev\.?|deviation)?"
 
 
 @dataclass(frozen=True)
@@ -32,49 +33,45 @@ class Body:
             rows = self._without(rows, grid.lines[rows] > last, "past last_row", routine=True)
         rows = rows[: np.flatnonzero(grid.filled[rows]).max(initial=-1) + 1]
         rows = self._without(rows, grid.filled[rows] == 0, "empty", routine=True)
-        rows = self._without_remarks(rows)
+        rows = self._without_comments(rows)
+        rows = self._without_repeats(self._without_repeats(rows, self.layout.names), self.layout.units)
         if last is None:
             rows = self._without_summary(self._without_footer(rows))
         if grid.separator and len(rows):
             self._check_widths(rows)
         return rows
 
-    def _without(self, rows: Lines, out: np.ndarray, reason: str, *, routine: bool = False) -> Lines:
+    def _without(self, rows: Lines, out: Mask, reason: str, *, routine: bool = False) -> Lines:
         if out.any():
             said = self.remarks.notes if routine else self.remarks.warnings
             said.append(f"Left out {self.grid.span(rows[out])}: {reason}.")
         return rows[~out]
 
-    def _without_remarks(self, rows: Lines) -> Lines:
-        """Without comments, ruled lines and the header where a joined file repeats it."""
-        grid = self.grid
-        first = grid.column(0, rows)
+    def _without_comments(self, rows: Lines) -> Lines:
+        grid, first = self.grid, self.grid.column(0, rows)
         marked = matches(first, f"{spellings.COMMENT}|{spellings.RULE}")
-        comment = marked & matches(first, spellings.COMMENT)
-        comment[comment] = ~matches(
-            first.filter(comment),
-            rf"{spellings.EMPTY}|#{{3,}}" if grid.filled[rows].min(initial=2) > 1 else spellings.EMPTY,
-        )
-        if comment.any() and not Numerals.of(first.filter(~comment)).number.any():
-            comment &= ~matches(first, r"#\d\S*")  # labels such as #3
-        ruled = np.zeros(len(rows), dtype=bool)
-        ruled[marked & ~comment] = [Row.of(grid, row).is_rule for row in rows[marked & ~comment]]
-        struck = np.zeros(len(rows), dtype=bool)
-        struck[comment] = [
-            2 * len(row.numbers) >= len(row.filled) > 1 for row in (Row.of(grid, k) for k in rows[comment])
-        ]
-        self._without(rows, struck, "commented out")
-        self._without(rows, (comment & ~struck) | ruled, "comments or ruled lines", routine=True)
-        rows = rows[~comment & ~ruled]
-        for header in filter(None, (self.layout.names, self.layout.units)):
-            same = np.ones(len(rows), dtype=bool)
-            for k in sorted(header.filled):
-                same[same] = mask(pc.equal(grid.column(k, rows[same]), header.cells[k]))
-                if not same.any():
-                    break
-            if self.layout.data and not header.numbers and set(header.cells) - {"", "-"}:
-                rows = self._without(rows, same & (grid.filled[rows] == len(header.filled)), "the header again")
-        return rows
+        if self.layout.names and (indent := min(self.layout.names.filled, default=0)):
+            marked |= matches(grid.column(indent, rows), spellings.RULE)
+        if not marked.any():
+            return rows
+        labelled = not Numerals.of(first.filter(~marked)).number.any()  # then #3 is a label, not a struck-out 3
+        struck, remark = np.zeros((2, len(rows)), dtype=bool)
+        for k in np.flatnonzero(marked):
+            row = Row.of(grid, rows[k], labels=labelled)
+            struck[k] = row.comment and 2 * len(row.numbers) >= len(row.filled) > 1
+            remark[k] = (row.comment or row.is_rule) and not struck[k]
+        self._without(rows, remark, "comments or ruled lines", routine=True)
+        return self._without(rows[~remark], struck[~remark], "commented out")
+
+    def _without_repeats(self, rows: Lines, header: Row | None) -> Lines:
+        """Without the names or units where files that were joined end to end repeat them."""
+        if header is None or not self.layout.data or header.numbers or set(header.cells) <= {"", "-"}:
+            return rows
+        same = self.grid.filled[rows] == len(header.filled)
+        for k in header.filled:
+            if same.any():
+                same[same] = mask(pc.equal(self.grid.column(k, rows[same]), header.cells[k]))
+        return self._without(rows, same, "the header again")
 
     def _without_footer(self, rows: Lines) -> Lines:
         """Without the closing rows of words, if a gap sets them apart or they are a sentence under numbers."""
@@ -95,7 +92,7 @@ class Body:
         """Without closing rows of totals and averages, which would otherwise pass for runs."""
         tail = [Row.of(self.grid, row) for row in rows[:-11:-1]][: len(rows) - 1]
         count = next((k for k, row in enumerate(tail) if not _labelled(row, _STATISTIC)), len(tail))
-        sums = [row for row in tail[:count] if _labelled(row, _SUM)]
+        sums = [row for row in tail[:count] if _labelled(row, SUMS)]
         if not sums:
             return rows
         row, above = sums[-1], rows[:-count]
@@ -108,8 +105,9 @@ class Body:
             if np.isnan(values[-1]) or np.isclose(values[-1], known.sum() / np.array([1, len(known) or 1]), 0.01).any():
                 return self._without_last(rows, count, "a summary of the rows above")
         raise DataError(
-            f"{self.grid.place(row.index)}: {shown(label)} may be a run or a summary of the rows above. Set "
-            f"last_row = {self.grid.lines[above[-1]]} to leave it out, or last_row = {self.grid.lines[rows[-1]]} to keep it."
+            f"{self.grid.place(row.index)}: {shown(label)} may be a run or a summary of the rows above. "
+            f"Set last_row = {self.grid.lines[above[-1]]} to leave it out, "
+            f"or last_row = {self.grid.lines[rows[-1]]} to keep it."
         )
 
     def _without_last(self, rows: Lines, count: int, reason: str) -> Lines:
@@ -118,23 +116,36 @@ class Body:
 
     def _check_widths(self, rows: Lines) -> None:
         """A cell too many or too few moves the others under the wrong names."""
-        grid, names = self.grid, self.layout.names
-        widths = grid.widths[rows]
-        width = len(self.options.names or ()) or (len(names.cells) if names else int(widths[0]))
-        wrong = widths != width if grid.spaced else grid.reach[rows] > width
-        if not grid.spaced and not wrong.any() and 2 * np.count_nonzero(widths == width) >= len(rows):
-            # An extra separator is harmless, unless it pushes a number into a last column that holds none elsewhere.
-            last = Numerals.of(grid.column(width - 1, rows)).number if (widths > width).any() else wrong
-            wrong = (widths > width) & last & ~last[widths <= width].any()
+        grid, names, widths = self.grid, self.layout.names, self.grid.widths[rows]
+        width = len(names.cells) if names else int(widths[0])
+        if grid.spaced:
+            width = len(self.options.names or ()) or width
+            wrong = widths != width
+        else:
+            named = len(self.options.names or ()) or (int(grid.reach[names.index]) if names else width)
+            wrong = (grid.reach[rows] > max(width, named)) | self._shifted(rows, named, width)
+            if (short := widths < named).any():
+                self.remarks.warnings.append(f"Too few cells in {grid.span(rows[short])}: took the last as empty.")
         if wrong.any():
             row = rows[wrong.argmax()]
-            remedy = "Write NaN for a missing value" if grid.spaced else "Quote any cell that holds the separator"
+            remedy = "Write NaN for a missing value" if grid.spaced else "Give each column one cell"
             raise DataError(
                 f"{grid.place(row)}: {shown(grid.separator.join(grid.row(row)))} has {grid.widths[row]} cells, but the "
-                f"table has {width} columns. {remedy}, or set separator, header, names or last_row."
+                f"table has {width} columns. {remedy}, and quote any cell that holds the separator; or set separator, "
+                "header, names or last_row."
             )
-        if (short := widths < (max(names.filled, default=0) + 1 if names and not self.options.names else width)).any():
-            self.remarks.warnings.append(f"Too few cells in {grid.span(rows[short])}: the last columns are left empty.")
+
+    def _shifted(self, rows: Lines, named: int, width: int) -> Mask:
+        """The rows whose missing or extra separator cannot be put down to empty cells at the end."""
+        widths = self.grid.widths[rows]
+        short, long = widths < named, widths > width
+        if short.all() or not (short.any() or long.any()):
+            return short
+        last = Numerals.of(self.grid.column(named - 1, rows)).number
+        pending = np.logical_and.accumulate(short[::-1])[::-1] & short[-2:].all()  # runs still to do, at the end
+        lost = short & ~pending & last[~short].all()
+        pushed = long & last & (0 < long.sum() <= len(rows) / 2) & ~last[~long].any()
+        return np.asarray(lost | pushed)
 
 
 def _labelled(row: Row, pattern: str) -> bool:

@@ -27,8 +27,8 @@ def settle(
                 row = int(doubtful.argmax())
                 value = column.values[row]
                 raise DataError(
-                    f"{place(row)}, column {name!r}: {column.cells[row].as_py()!r} could mean {value:g} or "
-                    f'{1000 * value:.0f}. Set decimal = "{mark}" for the first, or decimal = "{_OTHER[mark]}" for the second.'
+                    f"{place(row)}, column {name!r}: {column.cells[row].as_py()!r} could mean {value:g} "
+                    f'(set decimal = "{mark}") or {1000 * value:.0f} (set decimal = "{_OTHER[mark]}").'
                 )
             if decimal != mark:
                 settled[name] = settled[name].with_groups(doubtful)

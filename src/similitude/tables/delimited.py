@@ -39,8 +39,11 @@ def decode(content: bytes, source: str, encoding: str | None) -> tuple[str, str]
 
 
 def split_lines(text: str, source: str) -> Strings:
-    if len(re.findall(r"[\0-\x08\x0e-\x19]", text[:2000])) > 0.1 * len(text[:2000]) + 1:
-        raise DataError(f"{source} is not text, nor any other format that can be read. Save it as CSV or .xlsx.")
+    start = text[:2000]
+    if len(re.findall(r"[\x01-\x08\x0e-\x19]", start)) + start.count("\0") / 10 > 0.03 * len(start) + 1:
+        raise DataError(
+            f"{source} is not text, nor any other format that can be read. Save it as CSV, or set encoding."
+        )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     check_size(source, rows=text.count("\n") - HEAD)
@@ -84,7 +87,7 @@ def _merit(sample: Strings, source: str, separator: str, options: ReadOptions) -
     names = (layout.names if layout else None) or data[0]
     fit = [len(row.cells) == len(names.cells) if grid.spaced else row.filled <= names.filled | {0} for row in data]
     # A separator that finds numbers in only a few rows, such as a title's, has not found the table.
-    rest = np.count_nonzero(grid.filled[data[0].index : data[0].index + 30])
+    rest = int(np.count_nonzero(grid.filled[data[0].index : data[0].index + 30]))
     share = sum(fit[:30]) / max(rest, min(len(fit), 30)) * (1 if layout else 0.7)
     return round(2 * share), len(names.filled) > 1, sum(len(row.numbers) for row in data[:30]), sum(fit[:30])
 
@@ -139,8 +142,8 @@ def _records(lines: list[str], source: str, separator: str, *, whole: bool) -> I
         try:
             if '"' not in line:
                 cells = _rejoined(line.split(separator), separator) if number <= HEAD else line.split(separator)
-            elif line.lstrip()[0] in "#%!/" and line.count('"') % 2 and spellings.is_comment(line.split(separator)[0]):
-                cells = line.split(separator)  # a lone quote in a comment opens nothing
+            elif re.match(r"\s*[#%!/]+\s", line):  # a quote in a comment ends with its line
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             else:
                 reader = csv.reader(chain([line], feed), delimiter=separator, skipinitialspace=True)
                 cells, length = next(reader), reader.line_num

@@ -58,9 +58,9 @@ class Grid:
     def reach(self) -> Lines:
         """(rows,) the width without the empty cells at the end."""
         last = np.r_[-1, self._occupied][np.searchsorted(self._occupied, self.starts[1:])]
-        return np.maximum(last + 1 - self.starts[:-1], 0)
+        return np.asarray(np.maximum(last + 1 - self.starts[:-1], 0))
 
-    @property
+    @cached_property
     def _occupied(self) -> Lines:
         return np.flatnonzero(mask(pc.not_equal(self.cells, "")))
 
@@ -75,11 +75,14 @@ class Grid:
         return f"{self.source}, {self.word} {self.lines[row]}"
 
     def span(self, rows: Iterable[int]) -> str:
-        """Such as "lines 1-3, 7"."""
-        lines = self.lines[np.fromiter(rows, dtype=np.int64)]
-        runs = np.split(lines, np.flatnonzero(np.diff(lines) > 1)[:8] + 1)
-        shown = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs[:8])
-        return f"{self.word}{'s' * (len(lines) > 1)} {shown}" + (f" and {len(runs[8]):,} more" if runs[8:] else "")
+        return span(self.word, self.lines[np.fromiter(rows, dtype=np.int64)])
+
+
+def span(word: str, lines: Lines) -> str:
+    """Such as "lines 1-3, 7"."""
+    runs = np.split(lines, np.flatnonzero(np.diff(lines) > 1)[:8] + 1)
+    listed = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs[:8])
+    return f"{word}{'s' * (len(lines) > 1)} {listed}" + (f" and {len(runs[8]):,} more" if runs[8:] else "")
 
 
 def mask(flags: Any) -> Mask:

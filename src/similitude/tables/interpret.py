@@ -51,7 +51,7 @@ def interpret(grid: Grid, options: ReadOptions, *, name: str = "", notes: Sequen
             if fault := _fault(column, numeric[column], units.get(column, "")):
                 faults[column] = f"{grid.place(rows[fault[0]])}, column {column!r}: {fault[1]}"
         else:
-            columns[column] = _text(cells[column], options.missing)
+            columns[column] = text_column(cells[column], options.missing)
             if column in parsed:
                 _note_text(column, parsed[column], remarks)
     frame = pd.DataFrame(columns, copy=False)
@@ -73,7 +73,7 @@ def _named_cells(
 ) -> tuple[dict[str, Strings], dict[str, str]]:
     """The cells and the units by column, without the columns that have neither name nor content."""
     heads = layout.names.cells[: max(layout.names.filled, default=-1) + 1] if layout.names else ()
-    width = max(int(grid.reach[rows].max(initial=0)), 0 if options.names and len(rows) and grid.spaced else len(heads))
+    width = max(int(grid.reach[rows].max(initial=0)), min(len(heads), len(options.names or heads)))
     check_size(grid.source, rows=len(rows), columns=width)
     cells = [grid.column(k, rows) for k in range(width)]
     headers = _headers(_padded(heads, width), _padded(layout.above.cells if layout.above else (), width))
@@ -109,7 +109,7 @@ def _headers(names: list[str], above: list[str]) -> list[str]:
 
 def _is_numeric(name: str, column: Numerals, has_unit: bool) -> bool:
     """Whether a column is numbers, perhaps with faults, and not labels of which some look like numbers."""
-    numbers, words = np.count_nonzero(column.number), np.count_nonzero(column.text)
+    numbers, words = int(column.number.sum()), int(column.text.sum())
     if words and mask(pc.equal(column.cells, spellings.UNSAVED)).any():
         return True
     if not numbers:
@@ -162,7 +162,7 @@ def _fault(name: str, column: Numerals, unit: str) -> tuple[int, str] | None:
     return None
 
 
-def _text(cells: Strings, missing: Sequence[str]) -> Any:
+def text_column(cells: Strings, missing: Sequence[str]) -> Any:
     coded = cells.dictionary_encode()
     levels = coded.dictionary.to_pylist()
     if levels and matches(coded.dictionary, "true|false").all():

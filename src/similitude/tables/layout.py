@@ -26,11 +26,14 @@ class Row:
     comment: bool
 
     @classmethod
-    def of(cls, grid: Grid, index: int) -> "Row":
+    def of(cls, grid: Grid, index: int, *, labels: bool = True) -> "Row":
+        """With `labels`, a first cell such as #3 opens no comment."""
         cells = grid.row(index)
-        comment = bool(cells) and spellings.is_comment(cells[0]) and not re.fullmatch(r"#\d+", cells[0])
+        first = cells[0] if cells else ""
+        too_narrow = first.startswith("###") and not first.strip("#") and any(map(spellings.is_number, cells))
+        comment = spellings.is_comment(first) and not (too_narrow or (labels and re.fullmatch(r"#\d[\w-]*", first)))
         if comment:
-            bare = cells[0].lstrip("#%!/ ")
+            bare = first.lstrip("#%!/ ")
             cells[:1] = [bare] if bare else [] if grid.spaced else cells[:1]
         return cls(index, tuple(cells), comment)
 
@@ -110,6 +113,7 @@ def _find_names(grid: Grid, rows: list[Row], options: ReadOptions) -> Row | None
     if fitting := [row for row in whole if not row.comment]:
         return _only_names(grid, fitting)
     partial = [row for row in candidates if not row.comment and 2 * len(row.filled & used) > len(used)]
+    partial = partial or [row for row in candidates if not row.comment and row.filled == used - {0} != set()]
     if whole and not (partial and not grid.spaced):
         return whole[-1]
     if len(data) > 1 and _has_text_over_numbers(data[0], data[1:]):

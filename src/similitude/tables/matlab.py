@@ -29,7 +29,7 @@ def read_matlab(content: bytes, source: str, options: ReadOptions) -> list[Sheet
     with damaged(source, "a MATLAB file"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         _check_unpacked_size(content, source)
-        loaded = loadmat(io.BytesIO(content), simplify_cells=True)
+        loaded = loadmat(io.BytesIO(content), simplify_cells=True)  # type: ignore[arg-type]
         variables = {name: value for name, value in loaded.items() if not name.startswith("__")}
         names = chosen(list(variables), options.sheet, source, "variable")
         search = _Search(source, options)
@@ -39,12 +39,12 @@ def read_matlab(content: bytes, source: str, options: ReadOptions) -> list[Sheet
     if not sheets:
         raise DataError(f"{source} holds no vectors, matrices or structs of numbers that can be read. {advice}")
     check_size(source, tables=len(sheets))
-    said = [f"Left out variable {left}: neither real numbers nor text in rows. {advice}"] if left else []
+    said = [f"Left out variable {left}: not a column of real numbers or text. {advice}"] if left else []
     return with_warnings(sheets if options.sheet else related(sheets), said)
 
 
 def _check_unpacked_size(content: bytes, source: str) -> None:
-    """After a header of 128 bytes, each variable is a type, a length and that many bytes, which zlib may have packed."""
+    """After a header of 128 bytes, each variable is a type, a length and that many bytes, perhaps packed by zlib."""
     order = {b"IM": "<", b"MI": ">"}.get(content[126:128])
     position, size = 128, 0
     while order and position + 8 <= len(content):

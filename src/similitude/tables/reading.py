@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from similitude.errors import DataError, SettingError, did_you_mean
+from similitude.tables.bulk import read_regular
 from similitude.tables.delimited import decode, split_cells, split_lines
 from similitude.tables.interpret import interpret
 from similitude.tables.limits import check_size
@@ -94,6 +95,8 @@ def _content(file: Path, source: str) -> bytes:
 
 
 def _read_text(content: bytes, source: str, options: ReadOptions) -> list[Sheet]:
+    if regular := read_regular(content, source, options):
+        return [regular]
     text, guessed = decode(content, source, options.encoding)
     lines = split_lines(text, source)
     del text

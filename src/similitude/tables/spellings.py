@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 _EXPONENT = r"(?:e[+-]?\d+)?"
-POINT = rf"(?:\d+\.\d*|\.\d+)(?:[ed][+-]?\d+)?"  # Fortran writes 1.5D+03
+POINT = r"(?:\d+\.\d*|\.\d+)(?:[ed][+-]?\d+)?"  # Fortran writes 1.5D+03
 COMMA = rf"\d*,\d+{_EXPONENT}"
 WHOLE = rf"\d+{_EXPONENT}|inf|infinity"
 COMMA_GROUPS = r"[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d+)?"  # India groups by twos: 12,34,567.8
@@ -52,7 +52,7 @@ def is_comment(cell: str) -> bool:
 
 
 def escape(text: str, *, formulas: bool) -> str:
-    """With an apostrophe before text that a reader would take for a comment or, if `formulas`, a spreadsheet would run."""
+    """With an apostrophe before text that would pass for a comment or, if `formulas`, run in a spreadsheet."""
     risky = text[:1].isspace() or _COMMENT.match(text) or _ESCAPED.match(text)
     return f"'{text}" if risky or (formulas and text.startswith(tuple("=+-@＝＋－＠"))) else text
 

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from similitude.arrays import Array
 from similitude.errors import DataError
-from similitude.tables.grid import SPACES, Strings, mask, matches, shown
+from similitude.tables.grid import SPACES, Strings, mask, matches, shown, span
 from similitude.tables.limits import check_size
 from similitude.tables.numerals import Numerals
 from similitude.tables.options import ReadOptions
-from similitude.tables.selection import chosen
+from similitude.tables.selection import chosen, with_warnings
 from similitude.tables.sheet import Lines, Sheet
 from similitude.tables.spellings import unescape
 from similitude.tables.typed import typed_sheet
@@ -25,6 +25,7 @@ _NUMBERS = r"(?:[-+.\d]|nan\b|inf(?:inity)?\b).*"
 _KEYWORD = r"(?:title|variables|filetype)\s*=|(?:zone|text|geometry|customlabels|datasetauxdata|varauxdata)\b(?!\s*=)"
 _QUOTED = r""""((?:\\.|[^"\\])*)"|'([^']*)\'"""
 _RECORD = re.compile(rf"{_QUOTED}|(?P<keyword>^(?:{_KEYWORD})|\bvariables\s*=|\bzone(?=[\s,]+\w+\s*=))", re.IGNORECASE)
+_ZONE_LINE = re.compile(r"""[=()"]|^(?:single|double)\b""", re.IGNORECASE)
 _NAME = re.compile(rf"{_QUOTED}|([^\s,]+)")
 _SETTING = re.compile(rf"\b(auxdata\s+)?(\w+)\s*=\s*(?:{_QUOTED}|(\([^()]*\)|[^\s,]+))", re.IGNORECASE)
 
@@ -63,7 +64,8 @@ def read_tecplot(lines: Strings, source: str, options: ReadOptions) -> list[Shee
         sheets.append(replace(_zone(lines, *zones[title], source, options), name=title, kind="zone"))
         cells += sheets[-1].frame.size
         check_size(source, cells=cells)
-    return sheets
+    struck = np.flatnonzero(matches(lines, r"#\s*[-+.]*\d[-+.\de]*(?:[\s,]+[-+.]*\d[-+.\de]*)+")) + 1
+    return with_warnings(sheets, [f"Left out {span('line', struck)}: commented out."] if len(struck) else [])
 
 
 def _records(lines: Strings, source: str) -> list[_Record]:
@@ -73,7 +75,8 @@ def _records(lines: Strings, source: str) -> list[_Record]:
     records = [_Record("", 1, data=[runs[0]] if len(runs[0]) else [])]
     for index, line, run in zip(words.tolist(), lines.take(words).to_pylist(), runs[1:], strict=True):
         starts = [match for match in _RECORD.finditer(line[:100_000]) if match["keyword"]]
-        if (before := line[: starts[0].start()] if starts else line) and records[-1].data:
+        before = line[: starts[0].start()] if starts else line
+        if before and (records[-1].data or (records[-1].keyword == "zone" and not _ZONE_LINE.search(before))):
             raise DataError(f"{source}, line {index + 1}: {shown(line)} is neither numbers nor a Tecplot record.")
         records[-1].text.append(before)
         for match, end in zip(starts, [*(later.start() for later in starts[1:]), len(line)], strict=False):
@@ -113,7 +116,7 @@ def _zone(lines: Strings, record: _Record, names: list[str], source: str, option
     if nodes:  # the elements' corners follow the nodes
         cells, numbers = cells[: count * width], numbers[: count * width]
     check_size(source, rows=len(cells) // width, columns=width)
-    if not (sizes and packing) and "block" not in packing:
+    if (nodes or not (sizes and packing)) and "block" not in packing:
         _check_points(numbers, width, source)
     if len(cells) % width or (sizes and len(cells) != count * width):
         wanted = f"{count:,} points of" if sizes else "whole points of"
@@ -142,7 +145,7 @@ def _values(lines: Strings, rows: Lines, source: str) -> tuple[Strings, Lines]:
 
 
 def _check_points(numbers: Lines, width: int, source: str) -> None:
-    """Without a stated size and packing, only the lines show that no value is missing: every point must fill them alike."""
+    """Without a size and packing, only the lines show that no value is missing: every point must fill them alike."""
     opens = np.diff(numbers, prepend=0) > 0
     expected = np.resize(opens[:width], len(opens) + 1)
     if len(opens) and (wrong := np.r_[opens, True] != expected).any():
@@ -159,6 +162,6 @@ def _parsed(cells: Strings, order: Lines, numbers: Lines, names: list[str], sour
         first = int(bad.argmax())
         name = names[np.argwhere(order == first)[0, 1]]
         raise DataError(
-            f"{source}, line {numbers[first]}, column {name!r}: {shown(cells[first].as_py())} is not a number. Correct it."
+            f"{source}, line {numbers[first]}, column {name!r}: {shown(cells[first].as_py())} is not a number."
         )
     return column.values
