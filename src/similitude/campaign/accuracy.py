@@ -1,6 +1,7 @@
 """Errors as shares of their tolerances."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,11 +48,11 @@ def rms(values: Array) -> float:
     return float(np.sqrt(np.mean(values**2))) if len(values) else np.nan
 
 
-def confidence_factor(freedom: float, confidence: float) -> float:
+def confidence_factor(freedom: float | Array, confidence: float) -> Any:
     """The true RMS is below this many times a sample's, with this confidence: sqrt(ν / χ²(1 - confidence, ν))."""
     from scipy.special import chdtri
 
-    return float(np.sqrt(freedom / chdtri(freedom, confidence)))
+    return np.sqrt(freedom / chdtri(freedom, confidence))
 
 
 def count_of(count: int, noun: str) -> str:

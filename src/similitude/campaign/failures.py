@@ -7,6 +7,7 @@ import numpy as np
 from similitude.arrays import Array
 
 REACH = 0.4  # per root of the inputs' number: the mean distance between two points of the unit box
+POWER = 4  # of the distance, in each run's weight
 BLOCK = 4096
 
 
@@ -24,10 +25,10 @@ def risk(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
     if not len(failed):
         return np.zeros(len(x))
     bad, good = (
-        np.concatenate([((block + 1e-12) ** -2).sum(axis=1) for block in _squared_distances(x, runs)])
+        np.concatenate([((block + 1e-12) ** (-POWER / 2)).sum(axis=1) for block in _squared_distances(x, runs)])
         for runs in (failed, worked)
     )
-    chance: Array = bad / (bad + good + (REACH**2 * inputs) ** -2)
+    chance: Array = bad / (bad + good + (REACH**2 * inputs) ** (-POWER / 2))
     return chance
 
 

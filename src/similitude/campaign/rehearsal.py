@@ -176,7 +176,7 @@ def _play(
         model = teacher.migrate(None, configuration, workers=1)
     except DataError as error:
         return f"{process} did not play, because the others cannot do without it: {error}"
-    counts = _counts(min(most_runs, int(BOUGHT * len(pool))))
+    counts = _counts(min(most_runs, int(BOUGHT * len(pool))))[0 if migrated else 1 :]  # alone, no runs make no model
     bought: list[int] = []
     errors = np.empty((len(counts), *readings.shape))
     for k, count in enumerate(counts):
@@ -222,11 +222,11 @@ def _need(errors: pd.DataFrame) -> Need:
     freedom = players - 1 + USUAL_WEIGHT
     scatter = np.sqrt((((logs - centre[:, None]) ** 2).sum(axis=1) + USUAL_WEIGHT * USUAL_SCATTER**2) / freedom)
     reach = stdtrit(freedom + USUAL_WEIGHT, CONFIDENCE) * scatter * np.sqrt(1 + 1 / players)
-    counts = np.arange(errors.index[-1] + 1)
+    counts = np.arange(errors.index[0], errors.index[-1] + 1)
 
     def crossing(curve: Array) -> int | None:
         """The count from which the curve stays within the tolerance."""
         over = np.interp(counts, errors.index, curve) > 0
-        return None if over[-1] else int(counts[over].max(initial=-1)) + 1
+        return None if over[-1] else int(counts[over].max(initial=counts[0] - 1)) + 1
 
     return Need(crossing(centre - reach), crossing(centre), crossing(centre + reach), int(counts[-1]))

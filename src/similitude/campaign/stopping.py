@@ -4,12 +4,13 @@ Error means the gap between a prediction and a fresh measurement, over the regio
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from similitude.arrays import Array
+from similitude.arrays import Array, Mask
 from similitude.campaign import accuracy
 from similitude.campaign.accuracy import Tolerances, count_of, rms
 from similitude.campaign.space import Space
@@ -22,6 +23,9 @@ FEWEST_RUNS = 4
 TRUST = 3  # the model's own intervals count as this many runs, against the evidence of leaving runs out
 CONFIDENCE = 0.9
 WORST_CASE = 2.5  # the largest error, in standard deviations at the least certain point
+UNSEEN = 1.4  # on the error that is not noise, for features that lie between the runs; set on simulated campaigns
+MOSTLY = 0.6  # noise is blamed once it is this share of the error
+FAST, SLOW = 2.0, 0.6  # the error falls as the number of runs to about one of these powers
 FARTHEST_FORECAST = 500  # runs
 
 State = Literal["done", "more runs", "too few runs", "check suspects", "too noisy"]
@@ -84,7 +88,7 @@ class Advice:
         if names := self._in("too noisy"):
             sentences.append(
                 f"More runs are unlikely to bring {names} within tolerance, because the measurements scatter by more. "
-                "Widen the tolerance, or measure more precisely."
+                "Widen the tolerance, measure more precisely, or look for a faulty run."
             )
         return " ".join(sentences)
 
@@ -104,66 +108,72 @@ def advise(model: Model, tolerance: Tolerances, region: Table | None = None) -> 
 
 
 def _standing(model: Model, name: str, tolerance: Tolerance, measured: pd.DataFrame, curve: pd.DataFrame) -> Standing:
-    values = measured[name].to_numpy()
-    total, unknown = (
-        tolerance.shares(accuracy.deviation(band, f"{name}_lower", f"{name}_upper"), values)
-        for band in (measured, curve)
-    )
-    left_out = model.leave_one_out(name)
-    errors = (left_out["predicted"] - left_out["measured"]).to_numpy()
-    missed = accuracy.shares(tolerance, errors, left_out["measured"], values)
+    values, left_out = measured[name].to_numpy(), model.leave_one_out(name)
     sound = ~left_out["suspect"].to_numpy(dtype=bool)
-    with np.errstate(all="ignore"):
-        surprises = np.nan_to_num(errors / accuracy.deviation(left_out, "lower", "upper"))[sound]
-        scatter = np.nan_to_num(np.sqrt(np.maximum(total**2 - unknown**2, 0)))
-    runs = _distinct(model, name, sound)
-    # The intervals are widened or narrowed by how well they held for the runs that were left out.
-    calibration = np.sqrt((TRUST + (surprises**2).sum()) / (TRUST + len(surprises)))
-    estimate, noise = (float(calibration * _summary(tolerance, part)) for part in (total, scatter))
-    bound = estimate * _margin(runs)
-    fewest = _fewest(model, len(values))
+    missed = accuracy.shares(tolerance, left_out["predicted"] - left_out["measured"], left_out["measured"], values)
+    widening = _widening(left_out[sound])
+    total, unknown = (
+        widening * accuracy.deviation(band, f"{name}_lower", f"{name}_upper") for band in (measured, curve)
+    )
+    noise = _summary(tolerance, tolerance.shares(np.sqrt(np.maximum(total**2 - unknown**2, 0)), values))
+    # Each of the two catches what the other misses: places with no run, and intervals that are too narrow.
+    estimate = float(np.fmax(_summary(tolerance, tolerance.shares(total, values)), _achieved(tolerance, missed[sound])))
+    excess = UNSEEN * np.sqrt(max(estimate**2 - noise**2, 0)) if np.isfinite(estimate) else np.inf
+    runs, fewest = _distinct(model, name, sound), min(max(FEWEST_RUNS, len(model.inputs) + 1), len(values))
+    bound = float(np.hypot(noise, excess) * _margin(runs))
     state: State = "more runs"
     if runs < fewest:
         state = "too few runs"
     elif bound <= 1:
-        doubtful = (missed[~sound] > 1).any() and (tolerance.statistic != "rms" or rms(missed) > 1)
-        state = "check suspects" if doubtful else "done"
-    elif noise > 1 and noise > 0.7 * estimate and runs >= 2 * fewest:
+        state = "check suspects" if (rms(missed) if tolerance.statistic == "rms" else missed.max()) > 1 else "done"
+    elif noise > max(1, MOSTLY * estimate) and runs >= 2 * fewest:
         state = "too noisy"
-    more = (0, 0) if state in ("done", "check suspects") else _forecast(estimate, noise, runs, fewest, model)
+    more = (0, 0) if state in ("done", "check suspects") else _forecast(noise, excess, runs, fewest)
     crosses = tolerance.basis == "reading" and bool(values.min() <= 0 <= values.max())
     return Standing(name, tolerance, state, len(left_out), estimate, bound, noise, more, crosses)
 
 
-def _distinct(model: Model, name: str, sound: Array) -> int:
+def _widening(left_out: pd.DataFrame) -> float:
+    """How much wider the intervals had to be, for the runs that were left out. A lucky few do not narrow them."""
+    errors = (left_out["predicted"] - left_out["measured"]).to_numpy()
+    deviations = accuracy.deviation(left_out, "lower", "upper")
+    surprises = errors[deviations > 0] / deviations[deviations > 0]
+    return max(1.0, float(np.sqrt((TRUST + (surprises**2).sum()) / (TRUST + len(surprises)))))
+
+
+def _distinct(model: Model, name: str, sound: Mask) -> int:
     """Repeats of one setting say nothing of the others."""
     x = model.measured.x[~np.isnan(model.measured.y[:, model.outputs.index(name)])]
-    return len(np.unique(x[sound].round(2), axis=0))
-
-
-def _fewest(model: Model, points: int) -> int:
-    return min(max(FEWEST_RUNS, len(model.inputs) + 1), points)
+    return len(np.unique(x[sound].round(3), axis=0))
 
 
 def _summary(tolerance: Tolerance, deviations: Array) -> float:
     return rms(deviations) if tolerance.statistic == "rms" else WORST_CASE * float(deviations.max())
 
 
-def _margin(runs: int) -> float:
-    return accuracy.confidence_factor(max(runs, 1), CONFIDENCE)
+def _achieved(tolerance: Tolerance, missed: Array) -> float:
+    if tolerance.statistic == "rms":
+        return rms(missed)
+    return max(WORST_CASE * rms(missed), float(missed.max(initial=0)))
 
 
-def _forecast(estimate: float, noise: float, runs: int, fewest: int, model: Model) -> tuple[int, int | None]:
-    """The error that runs can remove falls as a power of their number, at a fast rate or at a slow one."""
+def _margin(runs: ArrayLike) -> Any:
+    return accuracy.confidence_factor(np.maximum(runs, 1), CONFIDENCE)
+
+
+def _forecast(noise: float, excess: float, runs: int, fewest: int) -> tuple[int, int | None]:
+    """The error that runs can remove falls as a power of their number. At best, what now looks like noise does too."""
     totals = np.arange(max(runs + 1, fewest), runs + FARTHEST_FORECAST)
-    margins = np.array([_margin(total) for total in totals])
-
-    def needed(rate: float, floor: float) -> int | None:
-        excess = np.sqrt(max(estimate**2 - floor**2, 0)) * ((totals + 1) / (runs + 1)) ** -rate
-        enough = margins * np.hypot(floor, excess) <= 1
-        return int(totals[enough.argmax()] - runs) if enough.any() else None
-
-    return needed(2.0, 0.0) or FARTHEST_FORECAST, needed(0.6, noise)
+    growth = (totals + 1) / (runs + 1)
+    errors = np.hypot(noise, excess) * growth**-FAST, np.hypot(noise, excess * growth**-SLOW)
+    enough = (totals[_margin(totals) * error <= 1] - runs for error in errors)
+    low, high = (int(counts[0]) if len(counts) else None for counts in enough)
+    # Before the first few runs, the error is that of a guess, and says little of what they will leave.
+    return (
+        (fewest - runs, None if high is None or runs < 2 else high)
+        if runs < fewest
+        else (low or FARTHEST_FORECAST, high)
+    )
 
 
 def _more(runs: tuple[int, int | None]) -> str:

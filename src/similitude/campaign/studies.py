@@ -42,13 +42,25 @@ def advice(study: Study, model: Model) -> Advice | None:
     return advise(model, study.tolerances, region(study, model)) if study.tolerances else None
 
 
+def awaits_verification(study: Study) -> bool:
+    return bool(len(study.verification) or (study.pending["purpose"] == "verify").any())
+
+
+def unseen(study: Study, model: Model) -> pd.DataFrame:
+    """The runs to verify a model on: the verification runs, or without any, those made since it was fitted."""
+    if awaits_verification(study):
+        return study.verification
+    # A run that was corrected since the fit has new readings, but the model has seen its earlier self.
+    return study.runs[~seen(model, study.runs) & ~study.runs.index.isin(model.labels)]
+
+
 def verification(study: Study, model: Model | None = None) -> Verification | None:
-    """The verdict on a model, by default the saved one, from the study's verification runs. None if there are none."""
-    if not study.tolerances or not len(study.verification) or not (model or study.model_path.is_file()):
+    """The verdict on a model, by default the saved one. None without a model, a tolerance or unseen runs."""
+    if not study.tolerances or not (model := model or previous_model(study)):
         return None
-    model = model or study.saved_model()
-    unseen = study.verification[~seen(model, study.verification)]
-    return verify(model, unseen, study.tolerances, region(study, model)) if len(unseen) else None
+    runs = unseen(study, model)
+    runs = runs[~seen(model, runs)]
+    return verify(model, runs, study.tolerances, region(study, model)) if len(runs) else None
 
 
 def freeze(study: Study, model: Model) -> Path:

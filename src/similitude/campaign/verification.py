@@ -152,4 +152,4 @@ def _factor(shares: Array, count: int, confidence: float) -> float:
     """A few large errors among small ones say less than their number suggests: Satterthwaite's ν = 2 n m₂² / var e²."""
     squares = np.minimum(shares, 1e50) ** 2
     freedom = min(count, 2 * len(squares) * squares.mean() ** 2 / squares.var()) if squares.var() > 0 else count
-    return accuracy.confidence_factor(freedom, confidence)
+    return float(accuracy.confidence_factor(freedom, confidence))

@@ -17,7 +17,7 @@ SHOWN_OUTPUTS = 8
 
 
 def fit(
-    folder: StudyFolder = Path("."),
+    folder: StudyFolder = Path(),
     unfreeze: Annotated[
         bool, typer.Option("--unfreeze", help="Learn from the verification runs too, and replace a frozen model.")
     ] = False,
@@ -95,8 +95,7 @@ def _show_account(study: "Study", model: "Model") -> None:
     elif not advice.done:
         print(f"\n{advice}")
     else:
-        waiting = len(study.verification) or (study.pending["purpose"] == "verify").any()
-        print(f"\n{advice} Next: `similitude {'verify' if waiting else 'plan --verify'}`.")
+        print(f"\n{advice} Next: `similitude {'verify' if studies.awaits_verification(study) else 'plan --verify'}`.")
 
 
 def _show_suspects(study: "Study", model: "Model", outputs: list[str]) -> None:

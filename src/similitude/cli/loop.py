@@ -21,7 +21,7 @@ SHOWN_VALUES = 8
 def loop(
     command: Annotated[str, typer.Option(help="The simulation, such as 'python solve.py {phi}'. No shell runs it.")],
     budget: Annotated[int, typer.Option(help="The most runs that the study's sheets may hold in all.")],
-    folder: StudyFolder = Path("."),
+    folder: StudyFolder = Path(),
     batch: Annotated[int, typer.Option(help="How many runs are planned together and run at once.")] = 1,
     timeout: Annotated[float | None, typer.Option(help="Seconds after which a run is ended, as failed.")] = None,
 ) -> None:

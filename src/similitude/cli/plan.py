@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
-from similitude.cli.study_notes import open_study, titled
+from similitude.cli.study_notes import open_study, read_points, titled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,7 +17,7 @@ SHOWN_OUTPUTS = 3
 
 
 def plan(
-    folder: StudyFolder = Path("."),
+    folder: StudyFolder = Path(),
     runs: Annotated[int | None, typer.Option("--runs", "-n", help="How many: by default 4, or 6 to verify.")] = None,
     verify: Annotated[bool, typer.Option("--verify", help="Freeze the model, and plan runs that test it.")] = False,
     candidates: Annotated[Path | None, typer.Option(help="A table of the only settings to choose from.")] = None,
@@ -34,7 +34,7 @@ def plan(
     from similitude.campaign.accuracy import count_of
 
     study = open_study(folder)
-    space = replace(studies.space(study), candidates=candidates and study.read_points(candidates))
+    space = replace(studies.space(study), candidates=read_points(study, candidates) if candidates else None)
     count = (6 if verify else 4) if runs is None else runs
     if not (model := studies.frozen_model(study) if verify else None):
         with progress_bar("Fitting") as progress:

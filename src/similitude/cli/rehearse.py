@@ -17,7 +17,7 @@ SHOWN_OUTPUTS = 6
 
 
 def rehearse(
-    folder: StudyFolder = Path("."),
+    folder: StudyFolder = Path(),
     tolerance: Annotated[str | None, typer.Option(help="Such as '2 %', in place of those in study.toml.")] = None,
     most_runs: Annotated[int, typer.Option(help="Where each rehearsal ends.")] = 30,
     workers: Workers = None,
@@ -64,8 +64,8 @@ def _show_curves(rehearsal: "Rehearsal", output: str, tolerance: "Tolerance | No
     if tolerance:
         scale, terms = tolerance.value, f"error in {tolerance.describe().partition(' ')[2] or 'its unit'}"
     print(f"{output}: {terms}, typical of {', '.join(alone.columns)}")
-    counts = alone.index[alone.index.isin(migrated.index)] if not migrated.empty else alone.index
-    rows = [(runs, *(f"{scale * curve[runs]:.3g}" for curve in curves.values())) for runs in counts]
+    counts = (alone if migrated.empty else migrated).index
+    rows = [(n, *(f"{scale * curve[n]:.3g}" if n in curve else "" for curve in curves.values())) for n in counts]
     print_table(["runs", *curves], rows)
     print()
 

@@ -1,25 +1,19 @@
 """`similitude verify`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from similitude.cli.console import StudyFolder
-from similitude.cli.study_notes import open_study
+from similitude.cli.study_notes import open_study, read_points
 from similitude.errors import DataError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from similitude.model import Model
-    from similitude.study import Study
 
 STATUSES = {"pass": 0, "fail": 1, "too few runs": 3}
 
 
 def verify(
-    folder: StudyFolder = Path("."),
+    folder: StudyFolder = Path(),
     runs: Annotated[Path | None, typer.Option(help="A table of runs, in place of the study's own.")] = None,
     model: Annotated[str | None, typer.Option(help="A model's hash or file, in place of model.json.")] = None,
 ) -> None:
@@ -32,7 +26,12 @@ def verify(
 
     study = open_study(folder)
     judged = studies.model_named(study, model)
-    table = study.read_points(runs) if runs else _unseen_runs(study, judged)
+    table = read_points(study, runs) if runs else studies.unseen(study, judged)
+    if not (runs or len(table) or studies.awaits_verification(study)):
+        raise DataError(
+            f"The study has no run that model {judged.hash[:12]} has not seen. "
+            "Plan some with `similitude plan --verify`, or give a table with --runs."
+        )
     result = campaign.verify(judged, table, study.tolerances, studies.region(study, judged))
     print(result)
     if result.verdict == "pass":
@@ -42,19 +41,3 @@ def verify(
     elif not runs:
         print("If these runs are sound, learn from them with `similitude fit --unfreeze`, and verify on new ones.")
     raise typer.Exit(STATUSES[result.verdict])
-
-
-def _unseen_runs(study: "Study", model: "Model") -> "pd.DataFrame":
-    """The verification runs, or without any, those that were made since the model was fitted."""
-    from similitude.campaign.verification import seen
-
-    if len(study.verification) or (study.pending["purpose"] == "verify").any():
-        return study.verification
-    # A run that was corrected since the fit has new readings, but the model has seen its earlier self.
-    fresh = study.runs[~seen(model, study.runs) & ~study.runs.index.isin(model.labels)]
-    if not len(fresh):
-        raise DataError(
-            f"The study has no run that model {model.hash[:12]} has not seen. "
-            "Plan some with `similitude plan --verify`, or give a table with --runs."
-        )
-    return fresh

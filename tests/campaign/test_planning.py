@@ -1,0 +1,151 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from similitude import Family, SimilitudeError
+from similitude.campaign import Space, plan, plan_verification, review
+
+GRID = Space(levels={"x": [0, 0.5, 1], "z": [0, 1]})
+
+
+def settings(table):
+    return set(zip(table["x"], table["z"], strict=True))
+
+
+def test_a_plan_from_no_runs_is_ranked_and_carries_the_predictions(either_family):
+    model = either_family.migrate()
+    sheet = plan(model, 5)
+    predicted = model.predict(sheet)
+    assert list(sheet["rank"]) == [1, 2, 3, 4, 5]
+    assert len(settings(sheet)) == 5
+    assert np.allclose(sheet[["y_predicted", "y_lower", "y_upper"]], predicted[["y", "y_lower", "y_upper"]])
+
+
+@pytest.mark.parametrize("planner", [plan, plan_verification])
+def test_ranges_steps_levels_and_limits_hold(either_family, planner):
+    space = Space(ranges={"x": (0.15, 0.8)}, steps={"x": 0.1}, levels={"z": [0.2, 0.9]}, limits=["x + z <= 1.3"])
+    sheet = planner(either_family.migrate(), 8, space)
+    assert set(sheet["x"]) <= {0.15, 0.25, 0.35, 0.45, 0.55, 0.65, 0.75}
+    assert set(sheet["z"]) <= {0.2, 0.9}
+    assert (sheet["x"] + sheet["z"] <= 1.3).all()
+    assert len(settings(sheet)) == 8
+
+
+def test_a_limit_that_leaves_a_sliver_is_met(model):
+    sheet = plan(model, 4, Space(limits=[lambda table: abs(table["x"] - table["z"]) < 0.002]))
+    assert len(sheet) == 4
+    assert (abs(sheet["x"] - sheet["z"]) < 0.002).all()
+
+
+def test_categories_are_planned_within_their_levels(existing):
+    table = existing.assign(z=existing["z"].rank(method="dense").map({1: "air", 2: "H2", 3: "CH4", 4: "N2"}))
+    model = Family.fit(table, inputs=["x", "z"], outputs=["y"], process="process").migrate()
+    sheet = plan(model, 6, Space(levels={"z": ["H2", "CH4"]}, limits=['z != "H2" or x < 0.5'], slow=["z"]))
+    assert set(sheet["z"]) == {"H2", "CH4"}
+    assert (sheet.loc[sheet["z"] == "H2", "x"] < 0.5).all()
+    assert (sheet["z"] != sheet["z"].shift()).sum() == 2
+
+
+def test_an_input_that_cannot_be_set_is_planned_at_its_expected_value_but_judged_over_its_range(model):
+    space = Space(expected={"z": 0.4})
+    assert set(plan(model, 3, space)["z"]) == {0.4}
+    assert np.ptp(space.region(model)["z"]) == 1
+
+
+def test_dear_settings_are_avoided(family):
+    model = family.migrate()
+    assert (plan(model, 5)["x"] > 0.5).any()
+    sheet = plan(model, 5, Space(cost="1 + 1000 * (x > 0.5)"))
+    assert (sheet["x"] <= 0.5).all()
+    assert list(sheet["run_cost"]) == [1] * 5
+
+
+def test_a_slow_continuous_input_takes_few_values_in_one_sweep(model):
+    sheet = plan(model, 9, Space(slow=["z"]))
+    assert sheet["z"].nunique() <= 3
+    assert sheet["z"].is_monotonic_increasing or sheet["z"].is_monotonic_decreasing
+    assert sorted(sheet["rank"]) == list(range(1, 10))
+
+
+def test_the_sweep_starts_where_the_rig_was_left(family, measure):
+    for left in (0.0, 1.0):
+        model = family.migrate(measure(pd.DataFrame({"x": [0.3], "z": [left]})))
+        assert plan(model, 6, Space(levels=GRID.levels, slow=["z"]))["z"].iloc[0] == left
+
+
+def test_pending_runs_are_allowed_for(family):
+    model = family.migrate()
+    first = plan(model, 3)
+    second = plan(model, 3, pending=first)
+    gaps = np.linalg.norm(first[["x", "z"]].to_numpy()[:, None] - second[["x", "z"]].to_numpy(), axis=2)
+    assert gaps.min() > 0.05
+
+
+def test_a_failed_setting_is_never_proposed_though_it_was_not_achieved_exactly(family, measure):
+    model = family.migrate(measure(pd.DataFrame({"x": [0.51, 0.5], "z": [0.99, 0.0]})))
+    sheet = plan(model, 6, GRID, failed={"x": [0.52], "z": [0.98]})
+    assert (0.5, 1.0) not in settings(sheet)
+    with pytest.raises(SimilitudeError, match="Every allowed setting"):
+        plan(model, 1, GRID, failed=GRID.settings(model))
+
+
+def test_a_campaign_learns_to_keep_away_from_failures(either_family, measure):
+    made = pd.DataFrame(columns=["x", "z"], dtype=float)
+    for _ in range(8):
+        broke = made["x"] + made["z"] > 1.2  # a third of the space
+        model = either_family.migrate(measure(made[~broke]))
+        made = pd.concat([made, plan(model, 2, failed=made[broke])[["x", "z"]]], ignore_index=True)
+    assert (made.tail(8).sum(axis=1) > 1.2).sum() <= 2
+    assert (Space().region(model, made[made.sum(axis=1) > 1.2]).sum(axis=1) > 1.6).sum() == 0
+
+
+def test_settings_are_repeated_only_when_new_ones_run_out(family, measure):
+    done = GRID.settings(family.migrate()).head(4)
+    model = family.migrate(measure(done))
+    assert not settings(plan(model, 2, GRID)) & settings(done)
+    assert len(plan(model, 4, GRID)) == 4
+    assert len(plan(model, 4, GRID, repeats=False)) == 2
+    assert not settings(plan_verification(model, 4, GRID)) & settings(done)
+
+
+def test_the_best_of_a_hundred_thousand_candidates_keep_their_index(model, points):
+    candidates = points(100_000).rename(index="c{}".format)
+    sheet = plan(model, 3, Space(candidates=candidates, limits=["x < 0.9"]), failed=points(3, seed=1))
+    assert sheet[["x", "z"]].equals(candidates.loc[sheet.index])
+    assert (sheet["x"] < 0.9).all()
+
+
+def test_the_plan_serves_the_output_that_is_farthest_from_its_tolerance(existing, measure, points):
+    family = Family.fit(existing.assign(w=existing["y"]), inputs=["x", "z"], outputs=["y", "w"], process="process")
+    runs = measure(points(12), noise=0.01)
+    runs = runs.assign(y=runs["y"].where(runs["x"] < 0.4), w=runs["y"].where(runs["x"] > 0.6))
+    model = family.migrate(runs)
+    for_y, for_w = (plan(model, 1, tolerance={name: 0.001})["x"].iloc[0] for name in "yw")
+    assert for_y > 0.5 > for_w
+
+
+@pytest.mark.parametrize(
+    ("count", "space", "message"),
+    [
+        (0, {}, "whole number"),
+        (1, {"levels": {"X": [1]}}, "Did you mean 'x'"),
+        (1, {"levels": {"x": ["high"]}}, "not a finite number"),
+        (1, {"steps": {"x": 0}}, "above zero"),
+        (1, {"ranges": {"x": (1, 0)}}, "lowest first"),
+        (1, {"limits": ["x > 2"]}, r"No setting .* \(x > 2\)"),
+        (1, {"limits": ["x + 2"]}, "not a comparison"),
+        (1, {"limits": ["open('f') == 1"]}, "no function"),
+        (1, {"cost": "x - 2"}, "above zero"),
+    ],
+)
+def test_bad_settings_are_named(model, count, space, message):
+    with pytest.raises(SimilitudeError, match=message):
+        plan(model, count, Space(**space))
+
+
+def test_review_sets_results_against_their_sheet():
+    sheet = {"y": [1.0, 5.0, None, 2.0], "y_predicted": [1.1, 2, 3, None], "y_lower": [0, 1, 2, None]}
+    results = review(pd.DataFrame(sheet | {"y_upper": [2, 3, 4, None]}, index=list("abcd")), ["y", "unplanned"])
+    assert results["inside"].to_dict() == {"a": True, "b": False}
+    assert list(results["predicted"]) == [1.1, 2]
+    assert review(pd.DataFrame({"y": [1.0]}), ["y"]).empty

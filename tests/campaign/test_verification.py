@@ -1,0 +1,84 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import chi2
+
+from similitude import SimilitudeError
+from similitude.campaign import Space, verify
+
+
+@pytest.fixture
+def missed_by(model, points):
+    """Fresh runs that differ from the model by exactly these errors."""
+
+    def runs(errors, seed=3):
+        table = points(len(errors), seed)
+        return table.assign(y=model.predict(table)["y"] + errors)
+
+    return runs
+
+
+def test_the_bounds_are_those_of_chi_square(model, missed_by):
+    result = verify(model, missed_by([0.1, -0.1] * 4), 0.2)
+    finding = result.outputs["y"]
+    assert (result.model, result.verdict, finding.runs) == (model.hash, "pass", 8)
+    expected = [0.5 * np.sqrt(8 / chi2.ppf(chance, 8)) for chance in (0.9, 0.1)]
+    assert [finding.error, finding.lower, finding.upper] == pytest.approx([0.5, *expected])
+
+
+@pytest.mark.parametrize(
+    ("errors", "tolerance", "verdict"),
+    [
+        ([], "1", "too few runs"),
+        ([0, 0], "1", "too few runs"),
+        ([0.1] * 3, "1", "pass"),
+        ([0.9] * 5, "1", "too few runs"),
+        ([1.1] * 5, "1", "too few runs"),
+        ([2] * 5, "1", "fail"),
+        ([0.1] * 9 + [1.01], "1 worst case", "fail"),
+        ([0.2] * 6, "1 worst case", "pass"),
+        ([0.9] * 20, "1 worst case", "too few runs"),
+        ([0.9] * 45, "1 worst case", "pass"),
+    ],
+)
+def test_verdicts(model, missed_by, errors, tolerance, verdict):
+    assert verify(model, missed_by(np.array(errors, dtype=float)), tolerance).verdict == verdict
+
+
+def test_a_model_just_outside_its_tolerance_seldom_passes(model, missed_by):
+    random, region = np.random.default_rng(0), model.runs.head(3) + 0.01
+    verdicts = [verify(model, missed_by(random.normal(0, 1.05, 6)), 1, region).verdict for _ in range(100)]
+    assert verdicts.count("pass") <= 12
+
+
+def test_seen_runs_are_refused_though_renamed_and_rounded(model, missed_by):
+    copy = model.runs.iloc[[4]].round(6).set_axis(["typed again"])
+    with pytest.raises(SimilitudeError, match=r"fitted to 1 of these 6 runs.*typed again"):
+        verify(model, pd.concat([missed_by(np.zeros(5)), copy]), 1)
+
+
+def test_repeats_of_fitted_settings_can_fail_a_model_but_not_pass_it(model):
+    runs = model.runs
+    result = verify(model, runs.assign(y=runs["y"] + 0.001), 1)
+    assert (result.verdict, len(result.repeats)) == ("too few runs", len(runs))
+    assert verify(model, runs.assign(y=runs["y"] + 3), 1).verdict == "fail"
+
+
+def test_repeats_count_where_the_rig_has_no_other_settings(family, measure):
+    grid = Space(levels={"x": [0, 0.5, 1], "z": [0, 1]}).settings(family.migrate())
+    assert verify(family.migrate(measure(grid)), measure(grid, noise=0.01), 0.1, grid).verdict == "pass"
+
+
+def test_one_new_setting_measured_many_times_is_one_setting(model, missed_by):
+    assert verify(model, pd.concat([missed_by([0.01])] * 10), 1).verdict == "too few runs"
+
+
+def test_full_scale_is_that_of_the_region_and_not_of_the_runs(model, points):
+    low = points(4) / 10
+    finding = verify(model, low.assign(y=model.predict(low)["y"] + 0.1), "10 % of full scale").outputs["y"]
+    assert finding.error == pytest.approx(1 / model.predict(points(2000))["y"].max(), rel=0.02)
+
+
+def test_a_mistyped_output_column_is_named(model, missed_by):
+    with pytest.raises(SimilitudeError, match="Did you mean 'Y'"):
+        verify(model, missed_by([0, 0, 0]).rename(columns={"y": "Y"}), 1)
