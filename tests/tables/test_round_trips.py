@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.io import savemat
 
 from similitude import SimilitudeError, read_table
 from similitude.tables import ReadOptions, bulk, read_sheets, write_table
@@ -160,3 +161,18 @@ def test_the_fast_way_through_a_long_file_changes_nothing(saved, monkeypatch, lo
     monkeypatch.setattr(bulk, "START", 1500)
     assert outcome() == careful
     assert odd or bulk.read_regular(path.read_bytes(), "table.csv", ReadOptions())
+
+
+def test_no_written_number_looks_like_a_group_of_thousands(tmp_path):
+    write_table(pd.DataFrame({"x": [1.125, -999.999, 0.125, 1.25, 1000.125]}), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().split() == ["x", "1.1250", "-999.9990", "0.1250", "1.25", "1000.125"]
+
+
+def test_a_damaged_matlab_file_that_has_no_checksum_does_not_crash_scipy(tmp_path):
+    path = tmp_path / "damaged.mat"
+    savemat(path, {"x": [1.0, 2.0], "s": {"a": [1.0, 2.0], "n": np.array(["a", "b"], dtype=object)}})
+    whole = path.read_bytes()
+    for position in range(128, len(whole), 4):
+        for value in (0, 14, 200):
+            path.write_bytes(whole[:position] + bytes([value]) + whole[position + 1 :])
+            assert_table_or_our_error(path)

@@ -1,9 +1,7 @@
 """Read the vectors, structs and matrices of a MATLAB .mat file, up to version 7."""
 
 import io
-import struct
 import warnings
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,13 +12,13 @@ from scipy.io import loadmat
 
 from similitude.errors import DataError
 from similitude.tables.limits import check_size
+from similitude.tables.matlab_elements import check_elements
 from similitude.tables.options import ReadOptions
 from similitude.tables.selection import chosen, related, with_warnings
 from similitude.tables.sheet import Sheet
 from similitude.tables.typed import damaged, typed_sheet
 
 HEADERS = "colheaders"  # a cell array of the columns' names, as MATLAB's importdata calls it
-_COMPRESSED = 15
 
 
 def read_matlab(content: bytes, source: str, options: ReadOptions) -> list[Sheet]:
@@ -28,7 +26,7 @@ def read_matlab(content: bytes, source: str, options: ReadOptions) -> list[Sheet
         raise DataError(f"{source} is a version 7.3 file, which cannot be read. Save it with save(..., '-v7').")
     with damaged(source, "a MATLAB file"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        _check_unpacked_size(content, source)
+        check_elements(content, source)
         loaded = loadmat(io.BytesIO(content), simplify_cells=True)  # type: ignore[arg-type]
         variables = {name: value for name, value in loaded.items() if not name.startswith("__")}
         names = chosen(list(variables), options.sheet, source, "variable")
@@ -41,19 +39,6 @@ def read_matlab(content: bytes, source: str, options: ReadOptions) -> list[Sheet
     check_size(source, tables=len(sheets))
     said = [f"Left out variable {left}: not a column of real numbers or text. {advice}"] if left else []
     return with_warnings(sheets if options.sheet else related(sheets), said)
-
-
-def _check_unpacked_size(content: bytes, source: str) -> None:
-    """After a header of 128 bytes, each variable is a type, a length and that many bytes, perhaps packed by zlib."""
-    order = {b"IM": "<", b"MI": ">"}.get(content[126:128])
-    position, size = 128, 0
-    while order and position + 8 <= len(content):
-        kind, length = struct.unpack_from(f"{order}II", content, position)
-        position += 8 + length
-        unpacker, packed = zlib.decompressobj(), memoryview(content)[position - length : position]
-        for start in range(0, len(packed) if kind == _COMPRESSED else 0, 2**14):
-            size += len(unpacker.decompress(packed[start : start + 2**14]))
-            check_size(f"{source}, unpacked,", bytes=size)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from similitude.tables.typed import typed_sheet
 _SIGNATURE = r"""\s*(?:title\s*=.*)?(?:variables\s*=\s*(?:["'a-z].*)?|zone[\s,]+[a-z]+\s*=.*)"""
 _NUMBERS = r"(?:[-+.\d]|nan\b|inf(?:inity)?\b).*"
 _KEYWORD = r"(?:title|variables|filetype)\s*=|(?:zone|text|geometry|customlabels|datasetauxdata|varauxdata)\b(?!\s*=)"
-_QUOTED = r""""((?:\\.|[^"\\])*)"|'([^']*)\'"""
+_QUOTED = r""""((?:\\.|[^"\\])*)"?|'([^']*)\'"""
 _RECORD = re.compile(rf"{_QUOTED}|(?P<keyword>^(?:{_KEYWORD})|\bvariables\s*=|\bzone(?=[\s,]+\w+\s*=))", re.IGNORECASE)
 _ZONE_LINE = re.compile(r"""[=()"]|^(?:single|double)\b""", re.IGNORECASE)
 _NAME = re.compile(rf"{_QUOTED}|([^\s,]+)")

@@ -44,7 +44,9 @@ def write_table(frame: pd.DataFrame, path: str | PathLike[str], *, units: Mappin
 
 
 def _header(name: str, unit: str) -> str:
-    return name if not unit or split_header(name)[1] == unit else f"{name} [{unit}]"
+    if not unit or split_header(name)[1] == unit:
+        return name
+    return f"{name} [{'-' if unit == '1' else unit}]"  # x [1] would read as an index
 
 
 def _escaped_header(header: str, *, formulas: bool) -> str:
@@ -67,13 +69,23 @@ def _cells(column: "pd.Series[Any]", *, formulas: bool) -> list[Any]:
     ]
 
 
+def _text_cells(column: "pd.Series[Any]") -> list[Any]:
+    """1.125 is written 1.1250, which neither this package nor a German LibreOffice takes for 1125."""
+    cells = _cells(column, formulas=True)
+    if column.dtype.kind == "f":
+        size = np.abs(column.to_numpy(dtype=float, na_value=np.nan)).clip(max=1000)
+        for row in np.flatnonzero((size.round(3) == size) & (size.round(2) != size)):
+            cells[row] = f"{cells[row]:.4f}"
+    return cells
+
+
 def _write_text(table: pd.DataFrame, path: Path) -> None:
     text = io.StringIO()
     writer = csv.writer(text, delimiter="," if path.suffix.lower() == ".csv" else "\t")
     writer.writerow(_escaped_header(header, formulas=True) for header in table.columns)
     for start in range(0, len(table), 50_000):
         block = table.iloc[start : start + 50_000]
-        writer.writerows(zip(*(_cells(column, formulas=True) for _, column in block.items()), strict=True))
+        writer.writerows(zip(*(_text_cells(column) for _, column in block.items()), strict=True))
     content = text.getvalue().encode()
     path.write_bytes(content if content.isascii() else codecs.BOM_UTF8 + content)  # Excel needs the mark to see UTF-8
 
