@@ -5,7 +5,7 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import brentq
 
 from similitude import Family, SimilitudeError
-from similitude.combustor import crocco, duct
+from similitude.combustor import FailedRun, crocco, duct, simulate
 
 AIR = {"gamma": 1.4, "mach": 3.0}
 
@@ -58,9 +58,15 @@ def test_choking_is_a_failed_run_with_its_reason(form, limit):
 
 
 def test_choking_is_found_inside_a_duct_whose_exit_would_be_supersonic():
-    conditions = {"phi": 1, "area_ratio": 3, "mach": 1.8}
+    conditions = {"phi": 1, "area_ratio": 3, "mach": 1.6}
     assert one(crocco, **conditions).exit_mach > 1
     assert int(one(duct, **conditions).failure.split()[2].rstrip("%")) < 50
+
+
+def test_a_single_run_gives_numbers_or_raises_its_reason():
+    assert simulate({"phi": 0.5}, crocco, area_ratio=2)["recovery"] == pytest.approx(0.2016986)
+    with pytest.raises(FailedRun, match="choked at"):
+        simulate({"phi": 0.95, "area_ratio": 1.5})
 
 
 def test_crocco_satisfies_its_three_equations():

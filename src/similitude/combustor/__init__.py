@@ -1,5 +1,5 @@
 """A quasi-one-dimensional supersonic combustor. It makes teaching and test data, not design data."""
 
-from similitude.combustor.forms import UNITS, crocco, duct
+from similitude.combustor.forms import FailedRun, crocco, duct, simulate
 
-__all__ = ["UNITS", "crocco", "duct"]
+__all__ = ["FailedRun", "crocco", "duct", "simulate"]

@@ -1,7 +1,7 @@
 """The two forms of the mechanism model, from a table of runs to a table of results."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,11 @@ from similitude.combustor.flow import Flow, march, solve_crocco
 from similitude.errors import DataError, SettingError, did_you_mean
 
 ROLE = "combustor's runs"
-UNITS = {
-    "total_temperature": "K",
-    "total_pressure": "Pa",
-    "exit_total_pressure": "Pa",
-    "exit_pressure": "Pa",
-    "exit_total_temperature": "K",
-    "exit_temperature": "K",
-}
+Form = Callable[..., pd.DataFrame]
+
+
+class FailedRun(Exception):
+    """The conditions are valid, but there is no steady supersonic flow under them."""
 
 
 class _Parameter(NamedTuple):
@@ -67,6 +64,14 @@ def crocco(points: Table, **constants: float) -> pd.DataFrame:
     table = as_frame(points, ROLE)
     flow = _flow(table, constants)
     return _results(table, flow, solve_crocco(flow), "choked: no supersonic exit state")
+
+
+def simulate(setting: Mapping[str, Any], form: Form = duct, **constants: float) -> dict[str, float]:
+    """One run, as a closed loop asks for it. It raises `FailedRun` if the flow chokes."""
+    run = form([dict(setting)], **constants).iloc[0]
+    if pd.notna(reason := run.pop("failure")):
+        raise FailedRun(reason)
+    return {str(name): float(value) for name, value in run.items()}
 
 
 def _flow(table: pd.DataFrame, constants: Mapping[str, float]) -> Flow:
