@@ -10,7 +10,7 @@ from similitude.cli.study_notes import open_study
 
 
 def report(
-    folder: StudyFolder = Path("."),
+    folder: StudyFolder = Path(),
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Instead of report.html in the study.")] = None,
     figures: Annotated[
         str | None, typer.Option(metavar="svg|pdf|png", help="Also write each plot into figures/, beside the report.")

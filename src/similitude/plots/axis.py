@@ -32,7 +32,8 @@ class Axis:
         margin = MARGIN * (high - low if high - low > 1e-9 * size else size or 1.0)
         margin = max(margin, 0.5) if whole else margin
         ends = (low - margin, high + margin)
-        return cls(title, *(map(math.exp, np.clip(ends, -700, 700)) if log else ends), log=log, whole=whole)  # type: ignore[misc]
+        low, high = np.exp(np.clip(ends, -700, 700)).tolist() if log else ends
+        return cls(title, low, high, log, whole=whole)
 
     @classmethod
     def of_levels(cls, title: str, levels: Sequence[str]) -> "Axis":
@@ -43,16 +44,17 @@ class Axis:
         array, low, high = np.asarray(values, dtype=float), self.low, self.high
         if self.log:
             array, low, high = np.log(np.maximum(array, 1e-308)), math.log(low), math.log(high)
-        return (array - low) / (high - low)
+        return np.asarray((array - low) / (high - low))
 
     def value(self, fractions: ArrayLike) -> Array:
         array = np.asarray(fractions, dtype=float)
-        return self.low * (self.high / self.low) ** array if self.log else self.low + (self.high - self.low) * array
+        low, high = self.low, self.high
+        return np.asarray(low * (high / low) ** array if self.log else low + (high - low) * array)
 
     def holds(self, values: Array) -> Mask:
         return (values >= self.low) & (values <= self.high)
 
-    def ticks(self, most: int = 6) -> list[tuple[float, str]]:
+    def ticks(self, most: int = 7) -> list[tuple[float, str]]:
         if self.levels:
             return list(enumerate(self.levels))
         if self.log and self.high > 8 * self.low:

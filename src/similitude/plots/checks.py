@@ -31,7 +31,7 @@ def residual_chart(subject: Subject) -> Chart:
     predicted, lower, upper = subject.left_out[["predicted", "lower", "upper"]].to_numpy(float).T
     miss, below, above = (subject.errors(values - predicted, measured) for values in (measured, lower, upper))
     marks: list[Mark] = [whiskers("95 % interval", order, below, above)]
-    shown = [miss[sound], np.zeros(1), *(np.median(v[sound], keepdims=True) for v in (below, above) if sound.any())]
+    shown = [miss[sound], np.zeros(1), *(np.quantile(v[sound], [0.2, 0.8]) for v in (below, above) if sound.any())]
     if subject.tolerance and sound.any():
         allowed = subject.errors(subject.allowed(subject.tolerance), measured[sound])
         steps = np.append((order[sound, None] + np.array([-0.5, 0.5])).ravel(), np.nan)
@@ -59,7 +59,7 @@ def stage_charts(subject: Subject) -> list[Chart]:
         for stage, style in zip(curves, styles, strict=False)
     ]
     note = "The other inputs are in the middle of their ranges." if len(subject.ranked) > 1 else ""
-    marks = (*reversed(lines), *slices.runs_along(k, y))
+    marks: tuple[Mark, ...] = (*reversed(lines), *slices.runs_along(k, y))
     along = Chart("Stage by stage", subject.dimensions[k].axis, y, marks, note=note)
     return [along, _stage_residuals(subject, styles)] if (~subject.suspect).any() else [along]
 
@@ -69,7 +69,7 @@ def _parity(title: str, subject: Subject, runs: pd.DataFrame) -> Chart:
     shown = (measured[~(suspect := runs["suspect"].to_numpy(bool))], predicted)
     x, y = (Axis.around(f"{w} {subject.title}", *shown, log=spans_decades(*shown)) for w in ("Measured", "Predicted"))
     ends = np.array([x.low, x.high])
-    marks = (
+    marks: tuple[Mark, ...] = (
         Curve("Perfect agreement", chart.GUIDE, ends, ends),
         whiskers("95 % interval", measured, lower, upper),
         *run_marks((x, y), measured, predicted, suspect, [str(name) for name in runs.index]),
@@ -95,7 +95,7 @@ def _stage_residuals(subject: Subject, styles: Sequence[Style]) -> Chart:
 
 def _order(subject: Subject) -> Array:
     """Each run's number among all the model's runs, which include those that lack this output."""
-    return np.flatnonzero(~np.isnan(subject.model.measured.y[:, 0])) + 1.0
+    return np.flatnonzero(~np.isnan(subject.model.measured.y[:, 0])).astype(np.float64) + 1
 
 
 def _zero(x: Axis) -> Curve:

@@ -1,6 +1,7 @@
 """Where the model is unsure: the half-width of its 95 % interval over one input or two."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,54 +10,64 @@ from similitude.arrays import Array
 from similitude.errors import SettingError
 from similitude.plots import chart
 from similitude.plots.axis import Axis, spans_decades, titled
-from similitude.plots.chart import Cells, Chart, Curve, Points
+from similitude.plots.chart import Cells, Chart, Curve, Mark, Points, Style
 from similitude.plots.subject import Subject
 
 TILES = 26  # along each side of the map
 DEPTH = 8  # settings of the other inputs, over which each tile is averaged
 
 
-def doubt_chart(subject: Subject, over: Sequence[str] | None = None, planned: pd.DataFrame | None = None) -> Chart:
-    """The default is over the two inputs that matter most. `planned` runs are marked beside those that were made."""
+class _Settings(NamedTuple):
+    label: str
+    style: Style
+    x: Array  # (runs, inputs)
+    names: list[str]
+
+
+def doubt_chart(
+    subject: Subject,
+    over: Sequence[str] | None = None,
+    planned: pd.DataFrame | None = None,
+    failed: pd.DataFrame | None = None,
+) -> Chart:
+    """The default is over the two inputs that matter most. Planned and failed runs are marked beside the others."""
     places = subject.ranked[:2] if over is None else [subject.place_of(name) for name in over]
     if len(places) not in (1, 2) or len(set(places)) < len(places):
         raise SettingError(f"The uncertainty is drawn over one input or two different ones, not over {over!r}.")
-    pending = subject.runs[:0] if planned is None or planned.empty else subject.coordinates(planned)
+    settings = [
+        _Settings(kind, style, subject.coordinates(table), [str(row) for row in table.index])
+        for kind, style, table in (("Planned run", chart.PLANNED, planned), ("Failed run", chart.SUSPECT, failed))
+        if table is not None and len(table)
+    ]
+    settings.append(_Settings("Run", chart.RUN, subject.runs, subject.run_names))
     label = titled("Half-width of the 95 % interval", subject.error_unit)
     notes = ["Averaged over the other inputs."] if set(subject.ranked) - set(places) else []
     notes += [] if subject.reachable(subject.probes).all() else ["Settings outside the limits are left blank."]
     note = " ".join(notes)
     if len(places) == 1:
-        return _along(subject, places[0], pending, label, note)
-    return _map(subject, places, pending, label, note)
+        return _along(subject, places[0], settings, label, note)
+    return _map(subject, places, settings, label, note)
 
 
-def _along(subject: Subject, k: int, pending: Array, label: str, note: str) -> Chart:
+def _along(subject: Subject, k: int, settings: list[_Settings], label: str, note: str) -> Chart:
     dimension = subject.dimensions[k]
     x = dimension.trace(161)
     widths = np.where(np.isnan(x), np.nan, _half_widths(subject, [k], np.nan_to_num(x)[:, None]))
     log = spans_decades(widths)
     y = Axis.around(label, widths, [0.0], log=log)
-    floor = float(y.value(0.045))
-    marks = (
-        Curve("", chart.MODEL, x, widths),
-        Points("Planned run", chart.PLANNED, pending[:, k], np.full(len(pending), floor)),
-        Points("Setting of a run", chart.RUN, dimension.runs, np.full(len(dimension.runs), floor), subject.run_names),
-    )
+    rugs = (Points(s.label, s.style, s.x[:, k], y.value(np.full(len(s.x), 0.045)), s.names) for s in settings)
+    marks: tuple[Mark, ...] = (Curve("", chart.MODEL, x, widths), *rugs)
     return Chart("Where the model is unsure", dimension.axis, y, marks, note=note)
 
 
-def _map(subject: Subject, places: list[int], pending: Array, label: str, note: str) -> Chart:
+def _map(subject: Subject, places: list[int], settings: list[_Settings], label: str, note: str) -> Chart:
     dimensions = [subject.dimensions[k] for k in places]
     counts = [len(dimension.variable.levels) or TILES for dimension in dimensions]
     # The outer tiles are centred on the ends of the ranges, so that none stands for a point outside them.
     grids = np.meshgrid(*(d.at(np.linspace(0, 1, count)) for d, count in zip(dimensions, counts, strict=True)))
     widths = _half_widths(subject, places, np.column_stack([grid.ravel() for grid in grids])).reshape(grids[0].shape)
     x, y = (_tiled(d.reach) if d.varies else d.axis for d in dimensions)
-    marks = (
-        Points("Planned run", chart.PLANNED, *pending[:, places].T),
-        Points("Run", chart.RUN, dimensions[0].runs, dimensions[1].runs, subject.run_names),
-    )
+    marks = tuple(Points(s.label, s.style, s.x[:, places[0]], s.x[:, places[1]], s.names) for s in settings)
     return Chart("Where the model is unsure", x, y, marks, Cells(label, widths, _bounds(widths), chart.AMBERS), note)
 
 

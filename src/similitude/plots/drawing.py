@@ -35,7 +35,7 @@ class Plot(Figure):
 
 def draw(charts: Sequence[Chart]) -> Figure:
     """A panel for each chart, three to a row. Panels on one scale share a legend."""
-    one_legend = len(charts) > 1 and len({chart.y for chart in charts}) == 1
+    one_legend = len({chart.y for chart in charts}) == 1
     columns = 2 if len(charts) == 4 else min(len(charts), 3)
     rows = math.ceil(len(charts) / columns)
     width = (6.4, 10.0, 12.0)[columns - 1]
@@ -46,7 +46,7 @@ def draw(charts: Sequence[Chart]) -> Figure:
         if not one_legend:
             _legend(axes, [chart], handles, loc="best", framealpha=0.85)
         elif place == 1:
-            _legend(figure, charts, handles, loc="outside upper center", ncols=columns + 2, frameon=False)
+            _legend(figure, charts, handles, loc="outside upper center", ncols=2 * columns + 1, frameon=False)
     if notes := " ".join(dict.fromkeys(chart.note for chart in charts if chart.note)):
         figure.supxlabel(_plain(notes, int(15 * width)), fontsize="small", color="0.35", **LITERAL)
     return figure

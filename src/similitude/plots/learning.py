@@ -1,7 +1,7 @@
 """The learning curve: what the model would have been after its first few runs, with and without the relatives.
 
-Every point is judged on the same runs, which are all that are not suspect. A run that came later is simply
-predicted, and one that the early model had seen is left out in turn. So the curve ends at the leave-one-out error.
+Suspect runs play no part, and every point is judged on all the others. A run that came later is simply predicted,
+and one that the early model had seen is left out in turn. So the curve ends at the leave-one-out error.
 """
 
 from dataclasses import dataclass
@@ -32,6 +32,9 @@ class History:
         total, runs = len(model.labels), model.runs
         stated = {name: f"(uncertainty of {name})" for name in family.outputs}
         runs = runs.assign(**{stated[name]: model.measured.sd[:, model.outputs.index(name)] for name in stated})
+        for name in stated:
+            suspect = model.leave_one_out(name)["suspect"].to_numpy(bool)
+            runs.iloc[np.flatnonzero(runs[name].notna())[suspect], list(runs).index(name)] = np.nan
         between = np.geomspace(min(FEWEST_ALONE, total) or 1, total or 1, REFITS + 1)[:-1].round().astype(int)
         counts = sorted({0, *between.tolist()} - {total}) if total else []
 
@@ -51,7 +54,7 @@ def learning_chart(subject: Subject, history: History) -> Chart:
         ("With the relatives", chart.MODEL, history.migrated, last["predicted"]),
     ):
         counts = np.array([*models, total], dtype=float)
-        predictions = [*(_unseen(subject, model) for model in models.values()), final.to_numpy(float)]
+        predictions = [*(_unseen(subject, model) for model in models.values()), final.to_numpy(float)[~subject.suspect]]
         errors.append(error := np.array([_error(subject, predicted) for predicted in predictions]))
         marks += [Curve(label, style, counts, error), Points("", Style(style.colour, 6), counts, error)]
     x, tolerance = Axis.around("Runs, in the order listed", [0, total], whole=True), subject.tolerance
@@ -65,11 +68,11 @@ def learning_chart(subject: Subject, history: History) -> Chart:
 
 
 def _unseen(subject: Subject, early: Model) -> Array:
-    """Each of the subject's runs, predicted by the early model without that run."""
-    if not len(subject.runs):
+    """Each sound run, predicted by the early model without that run."""
+    if not len(sound := subject.runs[~subject.suspect]):
         return np.empty(0)
     then = Subject.of(early, subject.output.name)
-    predicted = then.model.predict(subject.table(subject.runs)).iloc[:, 0].to_numpy(float, copy=True)
+    predicted = then.model.predict(subject.table(sound)).iloc[:, 0].to_numpy(float, copy=True)
     predicted[: len(then.left_out)] = then.left_out["predicted"]
     return predicted
 
@@ -78,7 +81,7 @@ def _error(subject: Subject, predicted: Array) -> float:
     sound, tolerance = ~subject.suspect, subject.tolerance
     if not sound.any():
         return np.nan
-    misses = np.abs(predicted - subject.measured)[sound]
+    misses = np.abs(predicted - subject.measured[sound])
     if tolerance is None:
         return float(np.sqrt(np.mean(subject.errors(misses, subject.measured[sound]) ** 2)))
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -50,15 +50,15 @@ class Slices:
 
     @property
     def sliders(self) -> list[int]:
-        return [k for k in self.subject.ranked if len(self.stops[k]) > 1]
+        return [k for k, stops in enumerate(self.stops) if len(stops) > 1]
 
     @cached_property
     def relatives(self) -> list[str]:
         """Those that the model leans on most, of the ones that fit on one axis with the new process."""
         subject, weights = self.subject, self.subject.explanation.weights
         own, curves = subject.band(subject.probes)[:BEYOND], subject.relatives(subject.probes)
-        fitting = []
-        for name in sorted(curves, key=lambda name: -weights.get(name, 0.0)):
+        fitting: list[str] = []
+        for name in sorted(map(str, curves), key=lambda name: -weights.get(name, 0.0)):
             shown = [own[VALUE], *(curves[other] for other in (*fitting, name))]
             axis = Axis.around("", *shown, own, log=subject.logarithmic or spans_decades(*shown))
             flat = np.ptp(own[VALUE]) <= 1e-9 * np.abs(own[VALUE]).max()
@@ -66,7 +66,7 @@ class Slices:
                 fitting.append(name)
             if len(fitting) == len(chart.OTHERS):
                 break
-        return [str(name) for name in fitting]
+        return sorted(fitting)
 
     @cached_property
     def traces(self) -> dict[int, Array]:
@@ -127,7 +127,7 @@ class Slices:
         return np.abs(dimension.reach.fraction(dimension.runs) - dimension.reach.fraction(value)) <= NEAR
 
     def charts(self) -> list[Chart]:
-        """Each says where the other inputs are held, since a figure has no sliders to show it."""
+        """The most influential input first. Each says where the others are held, as a figure has no sliders."""
         pairs = zip(self.subject.dimensions, self.setting, strict=True)
         held = ", ".join(f"{dimension.variable.name} = {dimension.text(value)}" for dimension, value in pairs)
         note = f"Slices through {held}. {self.note}".strip() if len(self.setting) > 1 else self.note

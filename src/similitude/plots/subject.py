@@ -72,7 +72,7 @@ class Dimension:
     def trace(self, count: int) -> Array:
         """Where to draw a curve. Each level of a category gets a flat piece, which NaN parts from the next."""
         if self.variable.levels:
-            return (self.stops(count)[:, None] + np.array([-0.35, 0.35, np.nan])).ravel()
+            return np.add.outer(self.stops(count), [-0.35, 0.35, np.nan]).ravel()
         return self.at(np.linspace(0, 1, count))
 
     def text(self, value: float) -> str:
@@ -168,7 +168,7 @@ class Subject:
         return 100 * differences / np.maximum(np.abs(readings), 1e-300) if self.relative else differences
 
     def allowed(self, tolerance: Tolerance) -> Array:
-        """The error allowed at each sound run. A few runs do not set the full scale, so the model's values join them."""
+        """The error allowed at each sound run. The model's values set the full scale, along with the runs."""
         sound, values = self.measured[~self.suspect], self.values[self.reachable(self.probes)]
         return tolerance.allowed(np.append(sound, values))[: len(sound)]
 

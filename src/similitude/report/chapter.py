@@ -33,8 +33,8 @@ class Chapter:
     ) -> "Chapter":
         """`unseen` holds the verification runs, and `budget` is the number of predictions to spend on sliders."""
         name, slices = subject.output.name, Slices.movable(subject, budget)
-        planned = study.pending.dropna(subset=study.inputs)
-        charts = {"slices": slices.charts(), "uncertainty": [doubt_chart(subject, planned=planned)]}
+        planned, failed = (table.dropna(subset=study.inputs) for table in (study.pending, study.failed))
+        charts = {"slices": slices.charts(), "uncertainty": [doubt_chart(subject, None, planned, failed)]}
         if len(subject.runs):
             charts["parity"], charts["residuals"] = [parity_chart(subject)], [residual_chart(subject)]
             charts["learning-curve"] = [learning_chart(subject, history)]

@@ -12,7 +12,6 @@ import tomlkit
 from similitude import __version__, plots
 from similitude.atomic import write_text
 from similitude.campaign import studies
-from similitude.campaign.verification import seen
 from similitude.errors import SettingError, did_you_mean
 from similitude.family import Family
 from similitude.model import Model
@@ -30,7 +29,7 @@ FILE_NAME = "report.html"
 FIGURES = "figures"
 FIGURE_FORMATS = ("svg", "pdf", "png")
 MOST_CHAPTERS = 20
-SLIDER_BUDGET = 80_000  # predictions, shared between the outputs
+SLIDER_BUDGET = 60_000  # predictions, shared between the outputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +61,12 @@ class Report:
         names = [name for name in model.outputs if name in chosen]
         if family is None or len(family.outputs) > 4 * len(names):
             family = _narrowed(study, names).family(workers=workers, progress=progress)
-        unseen = study.verification[~seen(model, study.verification)]
+        unseen = studies.unseen(study, model)
         likeness, history = among_relatives(family, model.configuration), History.of(family, model)
         subjects = (Subject.of(model, name, study.tolerances.get(name), study.allowed) for name in names)
         budget = SLIDER_BUDGET // len(names)
         jobs = [(subject, study, unseen, likeness[subject.output.name], history, budget) for subject in subjects]
-        return cls(study, model, origin, cautions, verdict, run_all(Chapter.of, jobs, 1, progress))
+        return cls(study, model, origin, cautions, verdict, run_all(Chapter.of, jobs, workers, progress))
 
     def html(self) -> str:
         study = self.study
@@ -146,11 +145,12 @@ def _saved(study: Study) -> tuple[Model | None, str, list[str]]:
 
 
 def _same_columns(study: Study, model: Model) -> bool:
-    variables = (*model.schema.inputs, *model.schema.outputs)
-    return (model.inputs, model.outputs) == (study.inputs, study.outputs) and all(
-        variable.unit == study.units.get(variable.name, "")  # type: ignore[attr-defined]
-        for variable in variables
-    )
+    """Whether the study's rows still mean to the model what they did."""
+    if (model.inputs, model.outputs) != (study.inputs, study.outputs):
+        return False
+    units = {v.name: v.unit for v in model.schema.inputs} | {o.name: o.unit for o in model.schema.outputs}
+    known = all(set(study.ranges[v.name]) <= set(v.levels) for v in model.schema.inputs if v.levels)
+    return known and all(unit == study.units.get(name, "") for name, unit in units.items())
 
 
 def _verdict(study: Study, model: Model) -> Verdict:

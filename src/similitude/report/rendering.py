@@ -18,9 +18,7 @@ def render(template: str, **values: Any) -> str:
 @cache
 def _environment() -> Environment:
     loader = PackageLoader("similitude.report")
-    environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, lstrip_blocks=True)
     environment.globals |= {"svg": svg, "sliders": sliders, "legend_of": legend, "zip": zip}
     environment.filters |= {"number": number, "kind": lambda mark: type(mark).__name__.lower(), "counted": count_of}
     return environment

@@ -21,14 +21,13 @@ def packed(slices: Slices) -> str:
     """JSON, deflated, in base 64."""
     content = {
         "sliders": [_slider(slices, k) for k in slices.sliders],
-        "readings": [_reading(*row, slices.subject.output.unit) for row in slices.readings.tolist()],
+        "readings": [_reading(row, slices.subject.output.unit) for row in slices.readings.tolist()],
     }
     return base64.b64encode(zlib.compress(json.dumps(content, separators=(",", ":")).encode(), 4)).decode()
 
 
 def first_reading(slices: Slices) -> str:
-    value, lower, upper, beyond = slices.subject.band(slices.setting[None])[:, 0].tolist()
-    return _reading(value, lower, upper, beyond, slices.subject.output.unit)
+    return _reading(slices.subject.band(slices.setting[None])[:, 0].tolist(), slices.subject.output.unit)
 
 
 def _slider(slices: Slices, k: int) -> dict[str, Any]:
@@ -51,8 +50,9 @@ def _steps(coordinates: Array) -> Any:
     return np.diff(np.nan_to_num(coordinates, nan=GAP).astype(int).ravel(), prepend=0).tolist()
 
 
-def _reading(value: float, lower: float, upper: float, beyond: float, unit: str) -> str:
+def _reading(row: list[float], unit: str) -> str:
     """With digits enough to tell the bounds apart."""
+    value, lower, upper, beyond = row
     fineness = abs(value) / (upper - lower) if value and 0 < upper - lower < math.inf else 1.0
     digits = min(max(math.ceil(math.log10(fineness)) + 2, 3), 9)
     middle, low, high = (number(each, digits) for each in (value, lower, upper))

@@ -14,7 +14,7 @@ MOST_NAMED = 100  # points of one mark that show their name under the pointer
 
 def across(axis: Axis, values: Array) -> Array:
     """Whole numbers, or NaN. What lies far outside is brought nearer, though still out of sight."""
-    return np.round(SIDE * axis.fraction(values).clip(-10, 11))
+    return (SIDE * axis.fraction(values)).clip(-10 * SIDE, 11 * SIDE).round()
 
 
 def down(axis: Axis, values: Array) -> Array:
@@ -58,7 +58,7 @@ def ticks(axis: Axis) -> list[tuple[float, str]]:
     """Each tick's place in per cent, and its text. There are fewer when the texts are long."""
     found = axis.ticks()
     if sum(len(text) for _, text in found) > 28:
-        found = axis.ticks(4)
+        found = axis.ticks(5)
     return [(round(100 * float(axis.fraction(value)), 2), text) for value, text in found]
 
 

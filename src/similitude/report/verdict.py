@@ -5,19 +5,29 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import pandas as pd
+from scipy.special import bdtr
 
 from similitude.campaign import Advice, Finding, Standing, Verification
 from similitude.campaign.accuracy import count_of
 from similitude.explanation import Explanation
 from similitude.plots.axis import number
+from similitude.study.parts import listed
 
 Tone = Literal["good", "doubtful", "bad", "neutral"]
+UNLIKELY = 0.01
+UNKNOWN = "Not known"
 
 
 class Grade(NamedTuple):
     tone: Tone
     label: str  # for one output
     headline: str  # for the model, when this is its worst
+
+
+class Step(NamedTuple):
+    title: str
+    detail: str
+    command: str = ""
 
 
 # From the worst to the best.
@@ -83,7 +93,7 @@ class Judgement:
         if self.standing and self.shares:
             return self.standing.tolerance.describe(self.shares[0])
         if self.standing or self.explanation.verdict == "too few runs":
-            return "Not known"
+            return UNKNOWN
         return f"{number(self.explanation.error)} {self.explanation.unit}".strip()
 
     @property
@@ -91,8 +101,12 @@ class Judgement:
         """Where the error comes from, and how far to believe it."""
         runs = count_of(self.explanation.runs, "run")
         if not (self.standing and self.shares):
-            known = self.error != "Not known"
-            return f"RMS, predicting each of {runs} from the others." if known else f"It cannot be told from {runs}."
+            if self.error == UNKNOWN:
+                return (
+                    f"It cannot be told from {runs}." if self.explanation.runs else "There are no runs to check it on."
+                )
+            low, high = map(number, self.left_out["measured"].agg(["min", "max"]))
+            return f"RMS, predicting each of {runs} from the others. Their readings go from {low} to {high}."
         source = f"Estimated from {runs}"
         if self.verified:
             source = f"Measured on {count_of(self.verified.runs, 'run')} that the model had not seen"
@@ -104,6 +118,12 @@ class Judgement:
     def held(self) -> int:
         """How many runs fell within their 95 % interval when they were left out."""
         return int(self.left_out["measured"].between(self.left_out["lower"], self.left_out["upper"]).sum())
+
+    @property
+    def chance_of_misses(self) -> float:
+        """That honest intervals would hold this few runs. Suspect runs are not held against them."""
+        sound = len(self.left_out) - len(self.explanation.suspects)
+        return float(bdtr(self.held, sound, 0.95)) if self.held < sound else 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,8 +144,8 @@ class Verdict:
 
     @property
     def tally(self) -> str:
-        labels = pd.Series([each.grade.label.lower() for each in self.worst_first]).value_counts(sort=False)
-        return f"Of {len(self.judgements)} outputs: " + "; ".join(f"{label}, {n}" for label, n in labels.items()) + "."
+        labels = pd.Series([each.grade.label for each in self.worst_first]).value_counts(sort=False)
+        return " ".join(f"{label}: {count_of(count, 'output')}." for label, count in labels.items())
 
     @property
     def migration(self) -> str:
@@ -137,22 +157,42 @@ class Verdict:
         return "Not clearly"
 
     @property
-    def next_step(self) -> tuple[str, str, str]:
-        """A few words, a sentence or two, and the command that does it."""
-        state = self.worst.state
+    def cautions(self) -> list[str]:
+        """What the error alone does not tell."""
+        found = []
+        if narrow := [j.name for j in self.judgements if j.chance_of_misses < UNLIKELY / len(self.judgements)]:
+            found.append(f"Too many runs fell outside their intervals, so do not trust the band of {listed(narrow)}.")
+        unmet = [j for j in self.judgements if j.grade.tone != "good"]
+        if crossing := [j.name for j in unmet if j.standing and j.standing.crosses_zero]:
+            found.append(
+                f"The readings of {listed(crossing)} pass near zero, where a share of the reading allows no error. "
+                "A tolerance in % of full scale would suit them."
+            )
+        if self.advice and (free := [j.name for j in self.judgements if not j.standing]):
+            found.append(f"The verdict says nothing of {listed(free)}, for want of a tolerance.")
+        return found
+
+    @property
+    def next_step(self) -> Step:
+        state, advice = self.worst.state, str(self.advice)
         if state == "verified":
-            return "Hand it over", "Use it within the ranges below. Outside them it has not been tested.", "export"
+            return Step("Hand it over", "Use it within the ranges and limits given under Provenance.", "export")
         if state == "failed":
-            return "Learn and retry", "Let it learn from the verification runs, then verify it on fresh ones.", "fit"
+            detail = "If the verification runs are sound, learn from them. Then verify on new ones."
+            return Step("Learn and retry", detail, "fit --unfreeze")
+        if state == "no runs":
+            return Step(
+                "Make the first runs", advice if self.advice else "Plan a few, and fill in the results.", "plan"
+            )
         if self.advice is None:
-            if state == "no runs":
-                return "Make the first runs", "Plan a few runs, fill in their results, and fit the model.", "plan"
-            return "Set a tolerance", 'In study.toml, give an output one, such as tolerance = "2 %".', "report"
-        if self.advice.done:
-            more = "The verification runs so far are too few to tell. Make more of them."
-            return "Verify it", more if self.verification else str(self.advice), "verify"
+            return Step("Set a tolerance", 'In study.toml, give each output one, such as tolerance = "2 %".')
+        if state == "done":
+            more = "Confirm it on runs that it has not seen."
+            return Step(
+                "Verify it", f"{more} There are too few so far." if self.verification else more, "plan --verify"
+            )
         if state == "check suspects":
-            return "Check the suspect runs", str(self.advice), "fit"
+            return Step("Check the suspect runs", advice)
         if state == "too noisy":
-            return "Rethink the tolerance", str(self.advice), ""
-        return "Make more runs" if self.worst.explanation.runs else "Make the first runs", str(self.advice), "plan"
+            return Step("Rethink the tolerance", advice)
+        return Step("Make more runs", advice, "plan")
