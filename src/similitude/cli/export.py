@@ -2,7 +2,6 @@
 
 import sys
 import warnings
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +12,6 @@ from similitude.errors import SettingError
 
 if TYPE_CHECKING:
     from similitude.export import Export
-    from similitude.study import Study
 
 DEVIATES = 1
 
@@ -51,8 +49,10 @@ def export(
 
     study = Study.open(folder)
     path = destination(to, output or study.folder / "export" / "model")
-    _protect(study, path)
+    study.check_output(path)
     model = study.saved_model()
+    if study.is_stale(model):
+        print("note: The study has changed since this model was fitted. `similitude fit` renews it.", file=sys.stderr)
     limits = dict(map(_range, ranges or []))
     with progress_bar("Exporting") as progress, warnings.catch_warnings():
         warnings.simplefilter("ignore", DeviationWarning)
@@ -70,27 +70,6 @@ def export(
     _show(done)
     if not done.met:
         raise typer.Exit(DEVIATES)
-
-
-def _protect(study: "Study", path: Path) -> None:
-    """Refuse a file that the study reads, or would read once it was there."""
-    from similitude.study.sheets import FOLDER
-
-    target, home = path.resolve(), study.folder.resolve()
-    advice = "Export to another place."
-    if path.exists() and any(path.samefile(study.folder / name) for name in study.files):
-        raise SettingError(f"{path} is one of the study's own data files. {advice}")
-    if target.is_relative_to((home / FOLDER).resolve()):
-        raise SettingError(f"{path} is in {FOLDER}/, which is kept for run sheets. {advice}")
-    for table in (*study.settings.files, *study.settings.new.files):
-        parts = (home / table.path).resolve().parts
-        literal = len(home.parts) if parts[: len(home.parts)] == home.parts else 0  # the folder's name is no pattern
-        if (
-            len(parts) == len(target.parts)
-            and parts[:literal] == target.parts[:literal]
-            and all(map(fnmatch, target.parts[literal:], parts[literal:]))
-        ):
-            raise SettingError(f"{path} would be read as data, since the study names {table.path!r}. {advice}")
 
 
 def _range(text: str) -> tuple[str, tuple[float, float]]:

@@ -2,13 +2,16 @@
 
     z_j = scale_j · expm1(bend_j · log1p(curl_j · t_j))       a monotone warp of each feature t_j
     g   = constant + Σ_i weight_i · p(r_i) · exp(-r_i)        r_i = |z - centre_i|, and p is a Matérn polynomial
-    y   = g, or origin + exp(g)
+    y   = g, exp(g) or sqrt(g)                                the link
 
-The warp spans the straight line, the logarithm, powers and exponentials. It is learned, with the polynomial and the
-logarithm, by the marginal likelihood of a Gaussian process. Centres are then added where the error is worst.
+The warp spans the straight line, the logarithm, powers and exponentials. For each link and polynomial it is learned
+by the marginal likelihood of a Gaussian process, and the rival that errs least is kept. Centres are added where the
+error is worst, and the contest is held again as their number grows.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
 
 import numpy as np
 from numpy.polynomial.polynomial import polyder, polysub
@@ -18,8 +21,12 @@ from scipy.spatial.distance import cdist
 
 from similitude.arrays import Array, Indices
 
+Link = Literal["plain", "exp", "sqrt"]
+
 # Matérn 3/2, 5/2 and 9/2: a kink needs the first, and an analytic function the fewest centres with the last.
-POLYNOMIALS = ((1.0, 1.0), (1.0, 1.0, 1 / 3), (1.0, 1.0, 3 / 7, 2 / 21, 1 / 105))
+ROUGH, MIDDLING, SMOOTH = (1.0, 1.0), (1.0, 1.0, 1 / 3), (1.0, 1.0, 3 / 7, 2 / 21, 1 / 105)
+POLYNOMIALS = {"plain": (MIDDLING, SMOOTH), "exp": (ROUGH, MIDDLING, SMOOTH), "sqrt": (MIDDLING, SMOOTH)}
+BOUNDS = ((-6.0, 4.5), (-3.0, 20.0), (-6.0, 6.0))  # of the parameters of `Warp.of`
 MOST_CENTRES = 3000
 LESSON = 300  # the most points that a warp is learned from
 GROWTH = 0.4  # centres added in one round, as a share of those already there
@@ -52,14 +59,16 @@ class Curve:
     centres: Array  # (m, f) already warped
     weights: Array  # (m,)
     constant: float
-    origin: float | None  # None where y is g itself
+    link: Link
 
     def __call__(self, t: Array) -> Array:
         blocks = np.array_split(self.warp(t), 1 + len(t) * len(self.weights) // BLOCK)
         g = self.constant + np.concatenate(
             [_kernel(cdist(z, self.centres), self.polynomial) @ self.weights for z in blocks]
         )
-        return g if self.origin is None else self.origin + np.exp(np.minimum(g, 700))
+        if self.link == "exp":
+            return np.exp(np.minimum(g, 200))
+        return np.sqrt(np.maximum(g, 0)) if self.link == "sqrt" else g
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +79,12 @@ class Samples:
     y: Array  # (n,)
     allowed: Array  # (n,) the error allowed at each point
 
-    def transformed(self, rows: Indices, origin: float | None) -> tuple[Array, Array]:
+    def transformed(self, rows: Indices, link: Link) -> tuple[Array, Array]:
         """g at these rows, and the error allowed in g."""
         y, allowed = self.y[rows], self.allowed[rows]
-        return (y, allowed) if origin is None else (np.log(y - origin), np.log1p(allowed / (y - origin)))
+        if link == "exp":
+            return np.log(y), np.log1p(allowed / y)
+        return (y**2, 2 * y * allowed) if link == "sqrt" else (y, allowed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,23 +94,24 @@ class _Shape:
     parameters: Array  # (3, f) as `Warp.of` takes them
     amplitude: float  # the logarithm of the kernel's variance, over that of g
     polynomial: tuple[float, ...]
-    origin: float | None
-    cost: float = np.inf  # the negative logarithm of the likelihood
+    link: Link
 
 
-def fit_curve(samples: Samples, curls: Array, origins: tuple[float | None, ...]) -> Curve:
+def fit_curve(samples: Samples, curls: Array, links: tuple[Link, ...]) -> Curve:
     """A curve within the allowed error of every sample, or the nearest found with `MOST_CENTRES` centres.
 
-    `curls` (f,) is the first guess at each warp, and `origins` are those that may be tried.
+    `curls` (f,) is the first guess at each warp, and `links` are those that may be tried.
     """
     count, features = samples.t.shape
     start = np.array([np.zeros(features), np.log(curls), np.zeros(features)])
-    shape = _Shape(start, 0.0, POLYNOMIALS[1], origins[0])
-    chosen = np.arange(min(count, 8 + 4 * features))
+    rivals = [_Shape(start, 0.0, polynomial, link) for link in links for polynomial in POLYNOMIALS[link]]
+    shape = cautious = _Shape(start, 0.0, ROUGH, links[0])  # slow to converge, but nothing can mislead it
+    chosen = np.arange(min(count, 16 + 4 * features))
     best, least, learned = None, np.inf, 0
     while True:
-        if learned < LESSON and len(chosen) >= max(2.5 * learned, 24):
-            shape, learned = _learn(samples, chosen, shape, origins), len(chosen)
+        if 2.5 * learned <= len(chosen) <= MOST_CENTRES // 2:
+            rivals, learned = [_tune(samples, _lesson(chosen), rival) for rival in rivals], len(chosen)
+            shape = min([shape, cautious, *rivals], key=partial(_misfit, samples, chosen))
         curve = _interpolate(samples, chosen, shape)
         errors = _errors(curve, samples, 12 * len(chosen))
         if errors.max() <= 1 or len(chosen) >= MOST_CENTRES // 2:
@@ -135,7 +147,7 @@ def _worst(curve: Curve, t: Array, errors: Array, count: int) -> Indices:
 
 
 def _interpolate(samples: Samples, rows: Indices, shape: _Shape) -> Curve:
-    g, allowed = samples.transformed(rows, shape.origin)
+    g, allowed = samples.transformed(rows, shape.link)
     warp = Warp.of(shape.parameters)
     centres = warp(samples.t[rows])
     gram = np.concatenate(
@@ -143,30 +155,35 @@ def _interpolate(samples: Samples, rows: Indices, shape: _Shape) -> Curve:
     )
     factor = _factor(gram, (SLACK * allowed / _spread(g, allowed)) ** 2 / np.exp(shape.amplitude))
     weights = cho_solve((factor, True), g - g.mean(), check_finite=False)
-    return Curve(warp, shape.polynomial, centres, weights, float(g.mean()), shape.origin)
+    return Curve(warp, shape.polynomial, centres, weights, float(g.mean()), shape.link)
 
 
-def _learn(samples: Samples, chosen: Indices, shape: _Shape, origins: tuple[float | None, ...]) -> _Shape:
-    """Settle the origin, then the polynomial, each with the best warp for it."""
-    rows = chosen[np.linspace(0, len(chosen) - 1, min(len(chosen), LESSON)).astype(int)]
-    tuned = [_tune(samples, rows, replace(shape, origin=origin), 30) for origin in origins]
-    shape = min(tuned, key=lambda each: each.cost)
-    others = [replace(shape, polynomial=other) for other in POLYNOMIALS if other != shape.polynomial]
-    return min([shape, *(_tune(samples, rows, other, 15) for other in others)], key=lambda each: each.cost)
+def _lesson(chosen: Indices) -> Indices:
+    """The rows to learn a warp from. Centres crowd where the curve is hardest, so half are spread evenly instead."""
+    half = min(len(chosen), LESSON // 2)
+    return np.union1d(chosen[np.linspace(0, len(chosen) - 1, half).astype(int)], np.arange(half))
 
 
-def _tune(samples: Samples, rows: Indices, shape: _Shape, steps: int) -> _Shape:
-    g, allowed = samples.transformed(rows, shape.origin)
-    spread, features = _spread(g, allowed), samples.t.shape[1]
-    arguments = (samples.t[rows], (g - g.mean()) / spread, (SLACK * allowed / spread) ** 2, shape.polynomial)
-    bounds = [(-7.0, 6.0)] * features + [(-3.0, 20.0)] * features + [(-8.0, 8.0)] * features + [(-6.0, 14.0)]
-    start = np.append(shape.parameters, shape.amplitude)
+def _misfit(samples: Samples, chosen: Indices, shape: _Shape) -> float:
+    """Errors count once they pass what is allowed, but no single one can decide."""
+    errors = _errors(_interpolate(samples, chosen, shape), samples, max(500, 4 * len(chosen)))
+    return float(np.log1p(np.minimum(errors, 1e30) ** 4).sum())
+
+
+def _tune(samples: Samples, rows: Indices, shape: _Shape) -> _Shape:
+    g, allowed = samples.transformed(rows, shape.link)
+    t, spread = samples.t[rows], _spread(g, allowed)
+    g, noise = (g - g.mean()) / spread, (SLACK * allowed / spread) ** 2
+    z = Warp.of(shape.parameters)(t)
+    factor = _factor(_kernel(cdist(z, z), shape.polynomial), noise / np.exp(shape.amplitude))
+    amplitude = np.log(g @ cho_solve((factor, True), g) / len(g) + 1e-2)  # the likeliest for the present warp
+    # With one bound missing, L-BFGS-B's first step has unit length. Otherwise it leaps to a corner of the box.
+    bounds = [*(ends for ends in BOUNDS for _ in range(t.shape[1])), (None, 20.0)]
+    start, options = np.append(shape.parameters, amplitude), {"maxfun": 25, "ftol": 1e-3}
     found = minimize(
-        _cost, start, arguments, "L-BFGS-B", jac=True, bounds=bounds, options={"maxfun": steps, "ftol": 1e-4}
+        _cost, start, (t, g, noise, shape.polynomial), "L-BFGS-B", jac=True, bounds=bounds, options=options
     )
-    # The Jacobian of y to standardised g makes costs comparable between origins.
-    jacobian = np.log(spread) + (0 if shape.origin is None else g.mean())
-    return replace(shape, parameters=found.x[:-1].reshape(3, -1), amplitude=found.x[-1], cost=found.fun + jacobian)
+    return replace(shape, parameters=found.x[:-1].reshape(3, -1), amplitude=found.x[-1])
 
 
 def _cost(point: Array, t: Array, g: Array, noise: Array, polynomial: tuple[float, ...]) -> tuple[float, Array]:

@@ -10,19 +10,24 @@ from similitude.export.deviation import Deviation, fresh_points, measure
 from similitude.export.domain import Domain, shares, widths
 from similitude.parallel import Progress, run_all
 
-AIM = 0.3  # of the allowed deviation, for each curve: a bound adds up two, and fresh points are worse than fitted ones
+AIM = 0.5  # of the allowed deviation, at the points fitted: fresh ones are worse
 ENOUGH = 0.7  # of the allowed deviation, so that other points than ours are within it too
 SAMPLES = (1, 4, 16)  # thousands, for each of up to four inputs, in successive attempts
 
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """One output. Its bounds are positive gaps from its value, so that they cannot cross."""
+    """One output. Its bounds are positive gaps from its value, so that they cannot cross.
+
+    A gap has a sharp valley at each run, but its square is a variance, and smooth: hence the link "sqrt".
+    """
 
     value: Curve
     below: Curve
     above: Curve
-    floor: float | None  # the absolute zero, if the model's lower bound never passes it
+    zero: float  # the absolute zero, from which the curves count
+    ratios: bool  # whether the gaps are between logarithms
+    positive: bool  # whether the model's lower bound never passes it
 
     @property
     def curves(self) -> tuple[Curve, Curve, Curve]:
@@ -30,8 +35,9 @@ class Band:
 
     def __call__(self, t: Array) -> Array:
         value, below, above = (curve(t) for curve in self.curves)
-        band = np.array([value, value - below, value + above])
-        return band if self.floor is None else np.maximum(band, self.floor)
+        gaps = np.array([0 * value, -below, above])
+        band = value * np.exp(gaps) if self.ratios else value + gaps
+        return self.zero + (np.maximum(band, 0) if self.positive else band)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +71,7 @@ def reduce(
         more = domain.draw(1000 * thousands * min(len(domain.inputs), 4), random)
         points, bands = np.concatenate([points, more]), np.concatenate([bands, domain.bands(more)], axis=2)
         t = _encode(domain, points)
-        jobs = [(t, bands[k], curls, -outputs[k].offset, AIM * allowed) for k in pending]
+        jobs = [(t, bands[k], curls, 0.0 - outputs[k].offset, AIM * allowed) for k in pending]
         fitted |= zip(pending, run_all(_fit_band, jobs, workers, progress), strict=True)
         form = Form(domain, tuple(fitted.values()))
         fresh = fresh_points(domain, random)
@@ -90,11 +96,26 @@ def _encode(domain: Domain, points: Array) -> Array:
 
 
 def _fit_band(t: Array, band: Array, curls: Array, zero: float, aim: float) -> Band:
-    value, lower, upper = band
     allowed = aim * widths(band)
-    curve = fit_curve(Samples(t, value, allowed), curls, (None, zero) if value.min() > zero else (None,))
-    below, above = (
-        fit_curve(Samples(t, np.maximum(gap, allowed / 4), allowed), curls, (0.0,))
-        for gap in (value - lower, upper - value)
+    value, lower, upper = band = band - zero
+    ratios = bool(lower.min() > 0 and _skew(np.log(band)) < _skew(band))
+    lever = upper / value if ratios else 1  # how far a bound moves with the value
+    curve = fit_curve(
+        Samples(t, value, allowed / lever / 2), curls, ("plain", "exp") if value.min() > 0 else ("plain",)
     )
-    return Band(curve, below, above, zero if lower.min() >= zero else None)
+    left = np.maximum(allowed - lever * np.abs(curve(t) - value), allowed / 2)
+
+    def gap_to(bound: Array) -> Samples:
+        gap, slack = (np.log(bound / value), np.log1p(left / bound)) if ratios else (bound - value, left)
+        return Samples(t, np.maximum(np.abs(gap), slack / 4), slack)
+
+    below, above = gap_to(lower), gap_to(upper)
+    over = fit_curve(above, curls, ("exp", "sqrt"))
+    symmetric = (np.abs(above.y - below.y) < 0.1 * below.allowed).all()
+    under = over if symmetric else fit_curve(below, curls, ("exp", "sqrt"))
+    return Band(curve, under, over, zero, ratios, bool(lower.min() >= 0))
+
+
+def _skew(band: Array) -> float:
+    value, lower, upper = band
+    return float(np.mean(np.abs(lower + upper - 2 * value) / widths(band)))

@@ -1,6 +1,5 @@
 """The portable form as source code. A template for each language holds its one small evaluator."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -18,27 +17,17 @@ from similitude.export.form import Form, features
 MATLAB_RESERVED = """
     break case catch classdef continue else elseif end for function global if otherwise parfor persistent return spmd
     switch try while do until endfor endfunction endif endswitch endwhile unwind_protect
-    any curve curves double error exp expm1 false isempty isnumeric isreal isvector log1p max min NaN nargin
-    native2unicode ndims numel polyval round size sqrt struct uint8 zeros
+    any cell curve curves double error exp expm1 false isempty isnumeric isreal isvector log1p max min NaN nargin
+    native2unicode ndims numel nargout polyval round size sqrt strcmp struct sum uint8 warning zeros
 """.split()  # noqa: SIM905
 
 
 def render(template: str, form: Form, label: Sequence[str], name: str, **more: Any) -> str:
+    curves = list(dict.fromkeys(curve for band in form.bands for curve in band.curves))  # even gaps share a curve
     domain = form.domain
-    return (
-        _environment()
-        .get_template(template)
-        .render(
-            name=name,
-            label=label,
-            inputs=domain.inputs,
-            outputs=domain.model.schema.outputs,
-            features=features(domain),
-            curves=[curve for band in form.bands for curve in band.curves],
-            floors=[-sys.float_info.max if band.floor is None else band.floor for band in form.bands],
-            **more,
-        )
-    )
+    columns = {"inputs": domain.inputs, "outputs": domain.model.schema.outputs, "features": features(domain)}
+    page = _environment().get_template(template)
+    return page.render(name=name, label=label, bands=form.bands, curves=curves, **columns, **more)
 
 
 def check_matlab_name(path: Path) -> None:
