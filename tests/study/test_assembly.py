@@ -96,7 +96,8 @@ def test_no_row_goes_without_a_reason(make):
     table = "process,x,y\na,1,1\na,,2\na,3,N/A\na,4,leak\nb,5,5\nb,6,6\n"
     with pytest.raises(DataError, match=r"old.csv, row 5: column 'y' holds 'leak'"):
         make({"old.csv": table})
-    rules = '[[exclude]]\nrows = ["old.csv:5"]\nreason = "leak"\n[[exclude]]\nprocess = "b"\nwhere = "x > 5"\nreason = "high"'
+    rules = '[[exclude]]\nrows = ["old.csv:5"]\nreason = "leak"\n'
+    rules += '[[exclude]]\nprocess = "b"\nwhere = "x > 5"\nreason = "high"'
     study = make({"old.csv": table}, rest=rules)
     reasons = {3: "no value for 'x'", 4: "no value for any output", 5: "leak", 7: "high"}
     assert study.excluded.reason.to_dict() == {f"old.csv:{line}": reason for line, reason in reasons.items()}

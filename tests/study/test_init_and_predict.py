@@ -133,6 +133,8 @@ def test_points_on_the_command_line(run, model):
         ("", "--points FILE"),
         ("--at xx=1", "Did you mean 'x'"),
         ("--at x=1:2", "Cannot read"),
+        ("--at x=" + "1000," * 50, "Cannot read"),
+        ("--at x=0:1:999999999", "the limit is"),
         ("--at x=1K", "Cannot convert"),
         ("--at x=1 --at x=2", "given twice"),
         ("--at x=1 --level 95", "between 0 and 1"),

@@ -133,3 +133,10 @@ def test_other_files_under_runs(make):
     study = make({"runs/~$001.xlsx": "lock", "runs/002.ods": "?", "runs/2026-01-05.csv": "x,y,x actual\n1,2,3\n"})
     assert "002.ods is not read" in study.notes[0] and "not used: 'x actual'" in study.notes[1]
     assert study.write_sheet(PLAN).name == "003.csv"
+
+
+def test_a_table_from_outside_the_study_is_read_like_a_sheet(make, tmp_path):
+    sheet = "X [kPa],x achieved [kPa],y,status\n100,110,1,\n200,,2,excluded\n300,,,\n"
+    study, notes = make({"extra.csv": sheet}, x='unit = "bar"'), []
+    assert study.read_points(tmp_path / "extra.csv", notes).x.tolist() == pytest.approx([1.1, 3])
+    assert "extra.csv:3" in notes[0] and not len(study.runs)

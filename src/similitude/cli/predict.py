@@ -85,22 +85,26 @@ def _model_and_study(folder: Path, path: Path | None) -> tuple["Model", "Study |
 
 def _check_output(output: Path, points: Path | None, study: "Study | None") -> None:
     """Only earlier predictions are ever replaced."""
-    from similitude.tables import read_sheets
-
     if study:
         study.check_output(output)
     if not output.exists():
         return
     if points and points.exists() and output.samefile(points):
         raise SettingError(f"{output} holds the points, and is never replaced. Give another --output.")
+    if not output.is_file() or (output.stat().st_size and not _holds_predictions(output)):
+        raise SettingError(f"{output} exists and does not hold earlier predictions. Delete it, or write elsewhere.")
+
+
+def _holds_predictions(path: Path) -> bool:
+    from similitude.tables import read_sheets
+
+    if path.suffix.lower() in (".csv", ".tsv"):  # their first line is enough, and they may have a million
+        with path.open("rb") as file:
+            return file.readline().rstrip().endswith(b"extrapolates")
     try:
-        earlier = [list(sheet.frame.columns[-1:]) for sheet in read_sheets(output, last_row=2)] == [["extrapolates"]]
+        return [list(sheet.frame.columns[-1:]) for sheet in read_sheets(path, last_row=2)] == [["extrapolates"]]
     except SimilitudeError:
-        earlier = not output.stat().st_size
-    if not earlier:
-        raise SettingError(
-            f"{output} exists and does not hold earlier predictions. Delete it, or give another --output."
-        )
+        return False
 
 
 def _predicted(model: "Model", points: "pd.DataFrame", level: float, noise: bool) -> "pd.DataFrame":

@@ -6,12 +6,14 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from similitude.errors import DataError, SettingError, did_you_mean
-from similitude.study import sheets
+from similitude.study import rows, sheets
 from similitude.study.parts import Part, listed, read_parts
 from similitude.study.settings import FILE_NAME, FileSettings, Settings
 from similitude.study.sorting import Sorter
-from similitude.study.vocabulary import Vocabulary, combine, declared, settle, translate, units_of
+from similitude.study.vocabulary import FAULT, Vocabulary, combine, declared, settle, translate, units_of
 
 
 def assemble(folder: Path, settings: Settings) -> dict[str, Any]:
@@ -29,12 +31,30 @@ def assemble(folder: Path, settings: Settings) -> dict[str, Any]:
         combine((translate(part, columns) for part in old), {name: columns[name] for name in shared}),
         combine((translate(part, columns) for part in new), columns),
     )
-    paths = dict.fromkeys([FILE_NAME, *(part.path for part in old + new), *sheets.release_paths(folder)])
+    paths = [FILE_NAME, *(part.path for part in old + new), *sheets.result_paths(folder), *sheets.release_paths(folder)]
     return tables | {
         "units": units_of(columns),
-        "files": {path: _sha256(folder / path) for path in paths if (folder / path).is_file()},
+        "columns": columns,
+        "files": {path: _sha256(folder / path) for path in dict.fromkeys(paths) if (folder / path).is_file()},
         "notes": tuple(dict.fromkeys(notes)),
     }
+
+
+def assemble_points(
+    path: Path, entry: FileSettings, settings: Settings, columns: Vocabulary, notes: list[str]
+) -> pd.DataFrame:
+    """A table of the new process from outside the study, without the rows that it marks as failed or excluded."""
+    parts = read_parts(Path(), entry.model_copy(update={"path": path.as_posix()}), columns, settings.process, notes)
+    for part in parts:
+        _check_new(part, settings, _available(part, settings, set(settings.configuration)), results=False)
+    table = rows.states(combine((translate(part, columns) for part in parts), columns), lambda path: False)
+    names = table[settings.process]
+    others = (names != settings.new.name) & (names.nunique() > 1)
+    if len(dropped := table.index[others | (table["status"] != "")]):
+        notes.append(f"Left out, as failed, excluded or of another process: {listed(dropped)}.")
+    table = rows.use_achieved(table.drop(index=dropped), settings)
+    rows.refuse_faults(table, "Correct the cell.")
+    return table.drop(columns=FAULT)
 
 
 def _new_parts(folder: Path, settings: Settings, columns: Vocabulary, notes: list[str]) -> list[Part]:
@@ -62,7 +82,7 @@ def _check_named(old: Sequence[Part], new: Sequence[Part], settings: Settings) -
     found = tabled.union(settings.derived, *settings.processes.values())
     found |= {name for part in new for name in part.frame.columns} - {*settings.inputs, *settings.outputs}
     # Only sheets that are still to come need the new runs' uncertainties, or the sources of what old tables hold.
-    found |= {output.uncertainty for output in settings.outputs.values()}
+    found |= {output.uncertainty for output in settings.outputs.values() if isinstance(output.uncertainty, str)}
     found |= {source for name in tabled for source in sheets.sources_of(name, settings)}
     if missing := [name for name in declared(settings) if name not in found]:
         headers = dict.fromkeys(header for part in old for header in (*part.unused, *part.frame.columns))
@@ -73,7 +93,7 @@ def _check_named(old: Sequence[Part], new: Sequence[Part], settings: Settings) -
 
 
 def _check_complete(old: Sequence[Part], new: Sequence[Part], settings: Settings, notes: list[str]) -> None:
-    """A table may lack a column, but not silently. One of new runs needs each setting, and some result."""
+    """A table may lack a column, but not silently."""
     supplied = set[str]().union(*settings.processes.values())
     lacking: dict[str, list[Part]] = {}
     for part in [*old, *new]:
@@ -81,13 +101,19 @@ def _check_complete(old: Sequence[Part], new: Sequence[Part], settings: Settings
         for name in (*settings.inputs, *settings.outputs, *settings.configuration):
             if name not in has:
                 lacking.setdefault(name, []).append(part)
-        needed = [name for name, given in settings.inputs.items() if given.settable and name not in has]
-        if not needed and part.unused and not has & set(settings.outputs):
-            needed = list(settings.outputs)
-        if needed and part in new:
-            raise DataError(f"{part.place} has no column {needed[0]!r}.{_hint(needed[0], part) or ' Add it.'}")
+        if part in new:
+            _check_new(part, settings, has, results=True)
     for name, parts in lacking.items():
         notes.append(f"There is no column {name!r} in {listed(part.place for part in parts)}.{_hint(name, parts[0])}")
+
+
+def _check_new(part: Part, settings: Settings, has: set[str], *, results: bool) -> None:
+    """New runs need each setting. With no output, a column that is not understood may be the results."""
+    needed = [name for name, given in settings.inputs.items() if given.settable and name not in has]
+    if results and part.unused and not has & set(settings.outputs):
+        needed += settings.outputs
+    if needed:
+        raise DataError(f"{part.place} has no column {needed[0]!r}.{_hint(needed[0], part) or ' Add it.'}")
 
 
 def _available(part: Part, settings: Settings, supplied: set[str]) -> set[str]:

@@ -17,10 +17,11 @@ from similitude.model import Model
 from similitude.model_file import load
 from similitude.parallel import Progress
 from similitude.relatives import describe, split
-from similitude.study import sheets
-from similitude.study.assembly import assemble
-from similitude.study.settings import FILE_NAME, Settings
-from similitude.study.vocabulary import derive
+from similitude.study import rows, sheets
+from similitude.study.assembly import assemble, assemble_points
+from similitude.study.parts import paths_of
+from similitude.study.settings import FILE_NAME, FileSettings, Settings
+from similitude.study.vocabulary import Vocabulary, derive
 from similitude.tolerance import Tolerance
 
 MODEL_NAME = "model.json"
@@ -45,6 +46,7 @@ class Study:
     excluded: pd.DataFrame  # of any process, each with its `reason`
     configuration: Mapping[str, float | str]  # of the new process, as far as it is known
     units: Mapping[str, str]  # of the columns that have one
+    columns: Vocabulary  # all that the study reads
     files: Mapping[str, str]  # by path from the folder, its SHA-256
     notes: tuple[str, ...]  # what was assumed or left out, which a command should show
 
@@ -150,6 +152,24 @@ class Study:
             or (target.exists() and any(file.exists() and target.samefile(file) for file in own))
         ):
             raise SettingError(f"{path} is where the study keeps or reads its data. Write somewhere else.")
+
+    def entry_for(self, path: Path) -> FileSettings:
+        """How to read a file: as study.toml says, if it is one of the study's."""
+        for entry in (*self.settings.files, *self.settings.new.files):
+            if path.resolve() in ((self.folder / name).resolve() for name in paths_of(self.folder, entry.path)):
+                return entry
+        return FileSettings(path=str(path))
+
+    def read_points(self, path: Path, notes: list[str] | None = None) -> pd.DataFrame:
+        """Any table of the new process's runs or settings, in the form of `runs`. Remarks are added to `notes`."""
+        notes = [] if notes is None else notes
+        if not path.is_file():
+            raise DataError(f"There is no file {path}. Check the path.")
+        table = assemble_points(path, self.entry_for(path), self.settings, self.columns, notes)
+        table = derive(table.assign(**self.configuration), self.settings, self.units)
+        table = derive(rows.use_expected(table, self.settings, notes), self.settings, self.units)
+        rows.refuse_empty(table, self.inputs, "Fill it in, or delete the row.")
+        return table
 
     def complete(self, points: pd.DataFrame) -> pd.DataFrame:
         """Settings with all that follows from them: expected values, the configuration and derived columns."""

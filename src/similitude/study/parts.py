@@ -3,7 +3,7 @@
 import glob
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -25,6 +25,7 @@ class Part:
     place: str  # the path, with the sheet or zone if the file has several
     frame: pd.DataFrame  # indexed by "place:line"
     units: dict[str, str]
+    headers: dict[str, str] = field(default_factory=dict)  # by name
     unused: tuple[str, ...] = ()  # the other headers
     atmosphere: float = STANDARD_ATMOSPHERE
 
@@ -98,26 +99,29 @@ def part_of(sheet: Sheet, path: str, place: str, entry: FileSettings, names: Col
             units[name] = unit
     frame = sheet.frame[list(found.values())].set_axis(list(found), axis=1)
     frame.index = pd.Index([f"{place}:{line}" for line in sheet.lines.tolist()], dtype=object)
-    return Part(path, place, frame, units, tuple(h for h in headers if h not in found.values()), entry.atmosphere)
+    return Part(
+        path, place, frame, units, found, tuple(h for h in headers if h not in found.values()), entry.atmosphere
+    )
 
 
 def match_headers(headers: Collection[str], names: Collection[str], place: str) -> dict[str, str]:
     """By name, its header: the same text, or else the one that differs only in case, spacing or unit."""
     found = {name: name for name in names if name in headers}
     for key in (_bare, name_key, _bare_key):
-        spare: dict[str, list[str]] = {}
-        for header in headers:
-            if header not in found.values():
-                spare.setdefault(key(header), []).append(header)
-        for name in [name for name in names if name not in found]:
-            if not (alike := spare.get(key(name))):
-                continue
-            if len(alike) > 1 or alike[0] in found.values():
+        taken, spare = set(found.values()), dict[str, list[str]]()
+        if len(found) == len(names) or len(taken) == len(headers):
+            break
+        for header in (header for header in headers if header not in taken):
+            spare.setdefault(key(header), []).append(header)
+        for name in [name for name in names if name not in found and key(name) in spare]:
+            header, *rivals = alike = spare[key(name)]
+            if rivals or header in taken:
                 raise DataError(
                     f"In {place}, it is not clear whether {name!r} is the column {' or '.join(map(repr, alike))}. "
                     f"Spell the header exactly, or settle it with `rename` in {FILE_NAME}."
                 )
-            found[name] = alike[0]
+            found[name] = header
+            taken.add(header)
     return found
 
 

@@ -10,18 +10,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from similitude.arrays import Array
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.model import Model
 from similitude.study import rows, sheets
 from similitude.study.folder import Study
-from similitude.study.parts import Part, match_headers, part_of, paths_of
+from similitude.study.parts import Part, match_headers, part_of
 from similitude.study.settings import FileSettings
-from similitude.study.vocabulary import Column, Vocabulary, translate
-from similitude.tables import read_sheets
+from similitude.study.vocabulary import Column, Vocabulary, translate, units_of
+from similitude.tables import read_sheets, split_header
+from similitude.units import same_unit
 
 MOST_POINTS = 5_000_000  # on a grid
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_VALUES = re.compile(rf"(?:({_NUMBER}):({_NUMBER}):(\d{{1,12}})|({_NUMBER}(?:, ?{_NUMBER})*)) ?([^\d,:.].*)?", re.ASCII)
+_NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?"
+_VALUES = re.compile(
+    rf"(?:(?P<low>{_NUMBER}):(?P<high>{_NUMBER}):(?P<count>[1-9]\d{{0,11}})|(?P<list>{_NUMBER}(?:, ?{_NUMBER})*))"
+    r" ?(?P<unit>[^\d,:.].*)?",
+    re.ASCII,
+)
+_FORMS = "Write it like x=0.5, x=1,2,3, x=0:1:11 or 'x=300 K'."
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    """A file, or the values of one input."""
+
+    given: pd.DataFrame
+    units: dict[str, str]  # of `given`
+    part: Part
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,26 +55,22 @@ class Points:
         columns, notes = _columns(model, study), list[str]()
         pieces = [_from_file(path, columns, study, reading, notes)] if path else []
         pieces += [_from_text(text, columns) for text in at]
-        names = [name for _, part in pieces for name in part.frame.columns]
+        names = [name for piece in pieces for name in piece.part.frame.columns]
         if twice := [name for name in names if names.count(name) > 1]:
             raise SettingError(f"{twice[0]!r} is given twice. Give it once; --at takes a list, as in x=1,2,3.")
-        sizes = [len(given) for given, _ in pieces]
-        if at and math.prod(sizes) > MOST_POINTS:
-            raise SettingError(f"That makes {math.prod(sizes):,} points, and the limit is {MOST_POINTS:,}. Use fewer.")
+        sizes = [len(piece.given) for piece in pieces]
+        _check_size(math.prod(sizes) if at else 0)
         picks = np.indices(sizes).reshape(len(sizes), -1)
-        given = _crossed([given for given, _ in pieces], picks)
-        table = _crossed([_checked(part, columns, model) for _, part in pieces], picks)
-        units = {h: u for frame, _ in pieces for h, u in frame.attrs["units"].items()}
-        units = {name: columns[name].unit for name in given.columns if name in names and columns[name].unit} | units
+        table = _crossed([_checked(piece.part, columns, model, notes) for piece in pieces], picks)
         table = _completed(table, model, study, columns, notes)
         if missing := [name for name in model.inputs if name not in table.columns]:
-            others = [header for _, part in pieces for header in part.unused]
-            raise DataError(
-                f"{path or '--at'} gives no {missing[0]!r}. {did_you_mean(missing[0], others) if others else ''} "
-                f"Add the column, or give --at {missing[0]}=VALUE.".replace("  ", " ")
-            )
-        table.index = pieces[0][1].frame.index[picks[0]]
-        return cls(given, units, table[model.inputs], tuple(notes))
+            others = pieces[0].part.unused
+            offer = f" {did_you_mean(missing[0], others)}" if others else ""
+            raise DataError(f"{path or '--at'} gives no {missing[0]!r}.{offer} Give it as a column, or with --at.")
+        units = units_of({name: columns[name] for name in names})
+        units |= {name: unit for piece in pieces for name, unit in piece.units.items()}
+        inputs = table[model.inputs].set_axis(pieces[0].part.frame.index[picks[0]])
+        return cls(_crossed([piece.given for piece in pieces], picks), units, inputs, tuple(notes))
 
     def beside(self, predicted: pd.DataFrame, model: Model) -> tuple[pd.DataFrame, dict[str, str]]:
         """The points as they were given, then the predictions; and the units. A given `y` becomes `y_given`."""
@@ -72,21 +84,18 @@ class Points:
 
 
 def _columns(model: Model, study: Study | None) -> dict[str, Column]:
+    """The model's inputs, and what they can be derived from."""
     columns = {v.name: Column(v.unit, bool(v.levels), v.levels) for v in model.schema.inputs}
-    if study:
-        for source in (source for name in model.inputs for source in sheets.sources_of(name, study.settings)):
-            columns.setdefault(source, Column(study.units.get(source, ""), study.existing[source].dtype == object))
-    return columns
+    if study is None:
+        return columns
+    sources = (source for name in model.inputs for source in sheets.sources_of(name, study.settings))
+    return {name: study.columns[name] for name in sources} | columns
 
 
 def _from_file(
     path: Path, columns: Vocabulary, study: Study | None, reading: Mapping[str, Any], notes: list[str]
-) -> tuple[pd.DataFrame, Part]:
-    """One of the study's own files is read as study.toml says."""
-    entry = FileSettings(path=str(path))
-    for known in [*study.settings.files, *study.settings.new.files] if study else ():
-        if study and any(path.resolve() == (study.folder / p).resolve() for p in paths_of(study.folder, known.path)):
-            entry = known
+) -> _Piece:
+    entry = study.entry_for(path) if study else FileSettings(path=str(path))
     sheet, *others = read_sheets(path, **(entry.reading | dict(reading)))
     if others:
         raise DataError(f"{path} holds {len(others) + 1} tables. Choose one, as with --read sheet={sheet.name}.")
@@ -94,43 +103,45 @@ def _from_file(
         raise DataError(f"{path} has no rows. Give a point in each row, under the inputs' names.")
     notes += sheet.warnings
     part = part_of(sheet, str(path), str(path), entry, columns, notes)
-    used = [header for header in sheet.frame.columns if header not in part.unused]
-    names = match_headers(used, list(part.frame.columns), str(path))
-    given = sheet.frame.rename(columns={header: name for name, header in names.items()})
-    given.attrs["units"] = {
-        header: unit for header, unit in sheet.units.items() if header in given.columns
-    } | part.units
-    return given, part
+    units = {header: unit for header, unit in sheet.units.items() if header in part.unused} | part.units
+    return _Piece(sheet.frame.rename(columns={header: name for name, header in part.headers.items()}), units, part)
 
 
-def _from_text(text: str, columns: Vocabulary) -> tuple[pd.DataFrame, Part]:
+def _from_text(text: str, columns: Vocabulary) -> _Piece:
     key, _, written = (piece.strip() for piece in text.rpartition("="))
     if not key:
-        raise SettingError(f"Cannot read --at {text!r}. Write it like x=0.5, x=1,2,3, x=0:1:11 or 'x=300 K'.")
+        raise SettingError(f"Cannot read --at {text!r}. {_FORMS}")
     if not (found := match_headers(list(columns), [key], "the model")):
         raise SettingError(f"The model has no input {key!r}. {did_you_mean(key, columns)}")
-    name, unit = found[key], ""
+    name, units = found[key], {}
     if columns[name].text:
-        values: Any = [written] if written in columns[name].spellings else written.split(",")
-    elif not (match := _VALUES.fullmatch(written)) or (match[3] and not 0 < int(match[3]) <= MOST_POINTS):
-        raise SettingError(f"Cannot read --at {text!r}. Write it like x=0.5, x=1,2,3, x=0:1:11 or 'x=300 K'.")
+        frame = pd.DataFrame({name: [written] if written in columns[name].spellings else written.split(",")})
+    elif match := _VALUES.fullmatch(written):
+        frame = pd.DataFrame({name: _numbers_of(match)})
+        units = {name: unit} if (unit := match["unit"] or split_header(key if key != name else "")[1]) else {}
     else:
-        values = (
-            np.array(match[4].split(","), float)
-            if match[4]
-            else np.linspace(float(match[1]), float(match[2]), int(match[3]))
-        )
-        if (unit := match[5] or "") and not columns[name].unit:
-            raise SettingError(
-                f"{name!r} has no unit in this model, so {unit!r} cannot be converted. Give a plain number."
-            )
-    frame = pd.DataFrame({name: values})
-    frame.attrs["units"] = {name: unit} if unit else {}
-    indexed = frame.set_axis(pd.Index([f"--at:{k + 1}" for k in range(len(frame))], dtype=object))
-    return frame, Part("--at", "--at", indexed, frame.attrs["units"])
+        raise SettingError(f"Cannot read --at {text!r}. {_FORMS}")
+    if units and not columns[name].unit:
+        raise SettingError(f"{name!r} has no unit in this model, so {units[name]!r} cannot be converted. {_FORMS}")
+    return _Piece(frame, units, Part("--at", "--at", frame.rename(index=lambda row: f"--at:{row + 1}"), units))
 
 
-def _checked(part: Part, columns: Vocabulary, model: Model) -> pd.DataFrame:
+def _numbers_of(match: re.Match[str]) -> Array:
+    if match["list"]:
+        return np.array(match["list"].split(","), dtype=float)
+    _check_size(int(match["count"]))
+    return np.linspace(float(match["low"]), float(match["high"]), int(match["count"]))
+
+
+def _check_size(count: int) -> None:
+    if count > MOST_POINTS:
+        raise SettingError(f"--at makes {count:,} points, and the limit is {MOST_POINTS:,}. Use fewer.")
+
+
+def _checked(part: Part, columns: Vocabulary, model: Model, notes: list[str]) -> pd.DataFrame:
+    for name, unit in part.units.items():
+        if name in part.frame.columns and not columns[name].unit and not same_unit(unit, ""):
+            notes.append(f"{name!r} has no unit in this model, so its values in {unit} are used as they are.")
     table = translate(part, columns)
     rows.refuse_faults(table, "Correct the cell.")
     rows.refuse_empty(table, [name for name in model.inputs if name in table.columns], "Fill it in, or delete the row.")
@@ -153,5 +164,5 @@ def _completed(
     for name, given in study.settings.inputs.items():
         if name in model.inputs and name not in table.columns and not given.settable:
             notes.append(f"{name!r} is not given, so its expected value stands in.")
-    units = {**study.units, **{name: column.unit for name, column in columns.items() if column.unit}}
+    units = {**study.units, **units_of(columns)}
     return replace(study, units=units).complete(table)

@@ -1,4 +1,4 @@
-"""Decide what each row is: an existing process's, or a run, pending, failed, kept for verification or excluded."""
+"""The rules that apply to rows: achieved and expected inputs, copies, exclusions, statuses and faults."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -27,23 +27,22 @@ def merge_copies(table: pd.DataFrame, settings: Settings, notes: list[str]) -> p
     paths = pd.Series([sheets.path_in(row) for row in table.index], index=table.index, dtype=object)
     keys = pd.DataFrame({"origin": paths.map(sheets.origin_of), "rank": table["rank"]})
     keys["repeat"] = keys.groupby([paths, "rank"], dropna=False).cumcount()  # a user may add a row for a repeat
-    shared = keys[keys["rank"].notna() & keys.duplicated(keep=False)]
-    if not len(shared):
+    if not len(keys := keys[keys["rank"].notna() & keys.duplicated(keep=False)]):
         return table
-    measured = [*settings.outputs, *(s for name in settings.outputs for s in sheets.sources_of(name, settings))]
-    measured += [f"{name}_achieved" for name in settings.inputs]
-    touched = table[[*measured, "status", FAULT]].notna().any(axis=1) & ~paths.str.endswith(".json")
-    table, dropped = table.copy(), []
-    for rows in shared.groupby(list(keys.columns)).groups.values():
-        recorded = [row for row in rows if paths[row].endswith(".json")]
-        kept, *copies = sorted(rows, key=lambda row: (row in recorded, not touched[row]))
-        for copy in copies:
-            first, second = table.loc[kept], table.loc[copy]
-            if touched[copy] or copy in recorded:
-                _check_agree(first, second, [*settings.inputs, *measured])
-                table.loc[kept] = first.where(first.notna(), second)
-            dropped.append(copy)
-    if twice := dict.fromkeys(paths[row] for row in dropped if not paths[row].endswith(".json")):
+    entered = [*settings.outputs, *(s for name in settings.outputs for s in sheets.sources_of(name, settings))]
+    entered += [f"{name}_achieved" for name in settings.inputs]
+    recorded, filled = paths.str.endswith(".json"), table[[*entered, "status", FAULT]].notna().any(axis=1)
+    # The row that is kept is a sheet's, and one that was filled in if there is one.
+    keys = keys.loc[(2 * recorded + ~filled)[keys.index].sort_values(kind="stable").index]
+    groups = keys.index.to_series().groupby([keys[name] for name in keys.columns])
+    kept, turn = groups.transform("first"), groups.cumcount()
+    for number in range(1, int(turn.max()) + 1):
+        copies = keys.index[(turn == number) & filled[keys.index]]
+        first, second = table.loc[kept[copies]], table.loc[copies]
+        _check_agree(first, second, [*settings.inputs, *entered])
+        table = table.where(table.notna(), second.set_axis(first.index).reindex(table.index))
+    dropped = keys.index[turn > 0]
+    if len(twice := paths[dropped][~recorded[dropped]].unique()):
         notes.append(f"Rows of {listed(twice)} also stand in another copy of the sheet. Each run counts once.")
     return table.drop(index=dropped)
 
@@ -117,15 +116,12 @@ def states(table: pd.DataFrame, released: Callable[[str], bool]) -> pd.DataFrame
 
 def refuse_faults(table: pd.DataFrame, remedy: str) -> None:
     if len(faults := table[FAULT].dropna()):
-        place, _, line = str(faults.index[0]).rpartition(":")
-        others = f" ({len(faults) - 1:,} more rows have such a fault)" if len(faults) > 1 else ""
-        raise DataError(f"{place}, row {line}: {faults.iloc[0]}{others}. {remedy}")
+        _refuse(faults.index, faults.iloc[0], remedy)
 
 
 def refuse_empty(table: pd.DataFrame, names: Sequence[str], remedy: str) -> None:
     for name in names:
-        faults = np.where(table[name].isna(), f"column {name!r} is empty", np.array(None))
-        refuse_faults(pd.DataFrame({FAULT: faults}, index=table.index), remedy)
+        _refuse(table.index[table[name].isna()], f"column {name!r} is empty", remedy)
 
 
 def refuse_strange_labels(table: pd.DataFrame, existing: pd.DataFrame, settings: Settings, columns: Vocabulary) -> None:
@@ -133,10 +129,8 @@ def refuse_strange_labels(table: pd.DataFrame, existing: pd.DataFrame, settings:
     for name in (name for name in settings.inputs if columns[name].text):
         known = [*columns[name].spellings, *existing[name].dropna().unique()]
         if len(strange := table[name][table[name].notna() & ~table[name].isin(known)]):
-            faults = pd.DataFrame({FAULT: [f"column {name!r} holds {text!r}" for text in strange]}, index=strange.index)
-            refuse_faults(
-                faults, f"{did_you_mean(strange.iloc[0], known)} A new one goes in `categories` in {FILE_NAME}."
-            )
+            remedy = f"{did_you_mean(strange.iloc[0], known)} A new one goes in `categories` in {FILE_NAME}."
+            _refuse(strange.index, f"column {name!r} holds {strange.iloc[0]!r}", remedy)
 
 
 def note_repeats(table: pd.DataFrame, settings: Settings, notes: list[str]) -> None:
@@ -159,27 +153,31 @@ def spread_evenly(table: pd.DataFrame, inputs: Sequence[str], count: int) -> Mas
     return chosen
 
 
+def _refuse(rows: "pd.Index[Any]", fault: str, remedy: str) -> None:
+    """Raise for the first of these rows, if there are any."""
+    if len(rows):
+        place, _, line = str(rows[0]).rpartition(":")
+        others = f" (the first of {len(rows):,} such rows)" if len(rows) > 1 else ""
+        raise DataError(f"{place}, row {line}: {fault}{others}. {remedy}")
+
+
 def _standard(cells: "pd.Series[Any]", meanings: Mapping[str, Sequence[str]]) -> "pd.Series[Any]":
     known = {name_key(word.replace("-", "")): meaning for meaning, words in meanings.items() for word in words}
     found = cells.map(lambda word: known.get("" if pd.isna(word) else name_key(word.replace("-", ""))))
     if len(strange := cells[found.isna()]):
-        faults = pd.DataFrame({FAULT: [f"column {cells.name!r} holds {w!r}" for w in strange]}, index=strange.index)
         choices = " or ".join(repr(meaning) for meaning in meanings if meaning)
-        refuse_faults(faults, f"Write {choices} there, or nothing, and put remarks under 'note'.")
+        remedy = f"Write {choices} there, or nothing, and put remarks under 'note'."
+        _refuse(strange.index, f"column {cells.name!r} holds {strange.iloc[0]!r}", remedy)
     return found.astype(object)
 
 
-def _check_agree(first: "pd.Series[Any]", second: "pd.Series[Any]", names: Sequence[str]) -> None:
+def _check_agree(first: pd.DataFrame, second: pd.DataFrame, names: Sequence[str]) -> None:
     for name in names:
-        one, other = first[name], second[name]
-        if (
-            pd.isna(one)
-            or pd.isna(other)
-            or one == other
-            or (isinstance(one, float) and np.isclose(one, other, 1e-5, 0))
-        ):
-            continue
-        raise DataError(
-            f"{first.name} and {second.name} are the same planned run, but give {name!r} as {one} and {other}. "
-            "Move the wrong file out of runs/, or empty `rank` in one if they are two runs."
-        )
+        one, other = first[name].to_numpy(), second[name].to_numpy()
+        same = one == other if one.dtype == object else np.isclose(one, other, rtol=1e-5, atol=0)
+        if (differ := ~same & pd.notna(one) & pd.notna(other)).any():
+            k = int(differ.argmax())
+            raise DataError(
+                f"{first.index[k]} and {second.index[k]} are the same planned run, but give {name!r} as {one[k]} and "
+                f"{other[k]}. Move the wrong file out of runs/, or empty `rank` in one if they are two runs."
+            )

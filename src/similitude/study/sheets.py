@@ -125,20 +125,27 @@ def write_result(folder: Path, sheet: str, rank: int, values: Mapping[str, Any],
 
 
 def read_results(folder: Path, names: Vocabulary) -> list[Part]:
-    parts = []
-    for file in sorted((folder / FOLDER).glob("*.results/[!.]*.json")):
-        path = file.relative_to(folder).as_posix()
+    """The recorded results, as one table for each set of units."""
+    tables: dict[tuple[tuple[str, str], ...], dict[str, dict[str, Any]]] = {}
+    for path in result_paths(folder):
         try:
-            document = json.loads(file.read_bytes())
+            document = json.loads((folder / path).read_bytes())
             values = {name: value for name, value in document["values"].items() if name in names}
-            units = {name: str(unit) for name, unit in document["units"].items()}
             if not all(isinstance(value, str | int | float) for value in values.values()):
                 raise TypeError
-            frame = pd.DataFrame([values | {"rank": int(file.stem)}], index=[f"{path}:1"])
+            units = tuple((name, str(unit)) for name, unit in document["units"].items())
+            tables.setdefault(units, {})[f"{path}:1"] = values | {"rank": int(Path(path).stem)}
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise DataError(f"{path} is damaged. Restore it, or delete it to make its run pending again.") from None
-        parts.append(Part(path, path, frame, units))
+    parts = []
+    for units, rows in tables.items():
+        first = path_in(next(iter(rows)))
+        parts.append(Part(first, first, pd.DataFrame(list(rows.values()), index=list(rows)), dict(units)))
     return parts
+
+
+def result_paths(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in (folder / FOLDER).glob("*.results/[!.]*.json"))
 
 
 def origin_of(path: str) -> str:

@@ -61,7 +61,7 @@ class Sorter:
         gaps = rows.gaps(kept, self.settings).dropna()
         for reason, chosen in gaps.groupby(gaps).groups.items():
             self.notes.append(f"Left out, with {reason}: {listed(chosen)}.")
-        return pd.concat([stated.dropna(), gaps])
+        return stated.fillna(gaps).dropna()
 
     def _sort_new(self, table: pd.DataFrame, existing: pd.DataFrame) -> dict[str, pd.DataFrame]:
         table = rows.states(table, partial(sheets.is_released, self.folder))

@@ -121,12 +121,12 @@ def combine(frames: Iterable[pd.DataFrame], columns: Vocabulary) -> pd.DataFrame
     if index.has_duplicates:
         place = str(index[index.duplicated()][0]).rpartition(":")[0]
         raise SettingError(f"{FILE_NAME} names {place} twice, so its rows would count twice. Name it once.")
-    series = {}
-    for name, column in {**columns, FAULT: Column(text=True)}.items():
-        kind = object if column.text else float
-        pieces = [f[name].to_numpy(dtype=kind) if name in f.columns else np.full(len(f), np.nan, kind) for f in kept]
-        series[name] = pd.Series(np.concatenate([np.empty(0, kind), *pieces]), index=index, dtype=kind)
-    return pd.DataFrame(series)
+    texts = [*(name for name, column in columns.items() if column.text), FAULT]
+    blocks = []
+    for names, kind in (([name for name in columns if name not in texts], float), (texts, object)):
+        pieces = [frame.reindex(columns=names).to_numpy(dtype=kind) for frame in kept]
+        blocks.append(pd.DataFrame(np.vstack([np.empty((0, len(names)), kind), *pieces]), index, names, dtype=kind))
+    return pd.concat(blocks, axis=1)[[*columns, FAULT]]
 
 
 def as_numbers(cells: "pd.Series[Any]") -> Array:
