@@ -30,6 +30,7 @@ class BaseModel:
     categorical: Mask  # (d,)
     bends: Array  # (d,) 0 for an input that is left as it is
     covered: Array  # (2, d) the lowest and highest of the existing inputs, bent
+    blindness: Array  # (d,) the share of the processes that lack each input, or never varied it
     sample_x: Array  # (s, d) some of the existing rows, bent
     sample_y: Array  # (s,)
     lowest: float  # of the existing outputs
@@ -65,6 +66,7 @@ class BaseModel:
             categorical=categorical,
             bends=bends,
             covered=np.array([x.min(axis=0), x.max(axis=0)]),
+            blindness=np.mean([np.ptp(block, axis=0) == 0 for block in blocks], axis=0),
             sample_x=x[sample],
             sample_y=y[sample],
             lowest=float(y.min()),

@@ -19,6 +19,10 @@ BLIND_TILT = 1.5  # along an input that the existing processes never varied
 SHIFT = 0.04
 STRETCH = 0.07
 LOCAL = 0.2  # a region's change, as a share of the overall one
+# Those sizes are for relatives that scatter by this much, in level and in shape, or more.
+UNLIKE_LEVEL = 1.0
+UNLIKE_SHAPE = 0.5
+LEAST_UNLIKENESS = 0.1
 
 
 class Kind(IntEnum):
@@ -56,32 +60,43 @@ class Changes:
 def allowed(amendment: Amendment, options: Options) -> tuple[Changes, Changes]:
     """The overall changes, and those of one region."""
     base, old = amendment.base, amendment.old
-    unit = amendment.unpack(np.eye(len(amendment.identity)))
-    offset, gains, tilt, stretch, shift = (part.T for part in unit)
-    gain = base.shares[None] @ gains
-    ratio = (gain + offset * old.centre / old.spread) * (not old.logarithmic)  # about the output's zero
-    movable = np.append(~base.categorical, np.full(len(base.configuration), options.shift_configuration))[:, None]
-    moves = np.vstack([SHIFT * shift * movable, STRETCH * stretch * movable])
-
+    offset, gains, tilt, stretch, shift = (part.T for part in amendment.unpack(np.eye(len(amendment.identity))))
     curves = amendment.unpack(amendment.survey.slopes).gains
-    shapes = (gains - curves.mean(axis=0)[:, None] * offset) / np.maximum(curves.std(axis=0), 1e-9)[:, None]
-    lean = LEAN * options.lean / np.sqrt(len(gains))
-    leans, reshapes = lean * (gains - gain), lean * (shapes - base.shares @ shapes)
+    means, spreads = curves.mean(axis=0), np.maximum(curves.std(axis=0), 1e-9)
+    own = slice(len(base.names))
+    level, shape = (
+        _unlikeness(curves[:, own], UNLIKE_LEVEL),
+        _unlikeness(((curves - means) / spreads)[:, own], UNLIKE_SHAPE),
+    )
 
-    tilts = np.where(base.categorical, LEVEL_TILT, TILT / np.sqrt(len(tilt)))
-    tilts = np.where(np.ptp(base.covered, axis=0) > 0, tilts, BLIND_TILT) * options.tilt
+    gain = base.shares[None] @ gains
+    ratio = (gain + offset * old.centre / old.spread) * (not old.logarithmic)  # a gain about the output's zero
+    movable = np.append(~base.categorical, np.full(len(base.configuration), options.shift_configuration))[:, None]
+    moves = shape * np.vstack([SHIFT * shift * movable, STRETCH * stretch * movable])
+    standardised = (gains - means[:, None] * offset) / spreads[:, None]
+    lean = LEAN * options.lean / np.sqrt(len(gains))
+    reshapes = lean * (standardised - base.shares @ standardised)
+    tilts = np.where(base.categorical, LEVEL_TILT, shape * TILT / np.sqrt(len(tilt)))
+    tilts = np.maximum(tilts, BLIND_TILT * base.blindness) * options.tilt
     overall = [
-        (Kind.OFFSET, OFFSET * offset),
-        (Kind.GAIN, GAIN * np.vstack([gain, ratio])),
-        (Kind.LEAN, leans),
+        (Kind.OFFSET, level * OFFSET * offset),
+        (Kind.GAIN, level * GAIN * np.vstack([gain, ratio])),
+        (Kind.LEAN, lean * (gains - gain)),
         (Kind.SHAPE, reshapes),
         (Kind.TILT, tilts[:, None] * tilt),
         (Kind.SHIFT, moves),
     ]
     local = [
-        (Kind.LOCAL_OFFSET, LOCAL * OFFSET * offset),
-        (Kind.LOCAL_GAIN, LOCAL * GAIN * gain),
+        (Kind.LOCAL_OFFSET, LOCAL * shape * OFFSET * offset),
+        (Kind.LOCAL_GAIN, LOCAL * shape * GAIN * gain),
         (Kind.LOCAL_SHIFT, LOCAL * moves),
         (Kind.LOCAL_LEAN, LOCAL * reshapes),
     ]
     return Changes.of(overall), Changes.of(local)
+
+
+def _unlikeness(curves: Array, unlike: float) -> float:
+    """Relatives that lie close together lead us to expect less change. `curves` is (points, processes)."""
+    if curves.shape[1] < 2:
+        return 1.0
+    return float(np.clip(np.sqrt(curves.var(axis=1, ddof=1).mean()) / unlike, LEAST_UNLIKENESS, 1))

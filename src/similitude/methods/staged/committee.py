@@ -13,6 +13,7 @@ from similitude.methods.staged.training import train
 MOST_DRAWS = 500  # in one bag: a few dozen weights gain little from more
 MOST_JUDGED = 1000  # rows that measure the noise
 DECADES = 30.0
+MANY_LEVELS = 12
 FOLDS = 12
 NETWORKS_IN_A_FOLD = 3
 
@@ -101,7 +102,7 @@ def _trained(runs: Runs, bags: list[Indices], options: Options, rng: np.random.G
     y, sd = runs.y, runs.sd
     if logarithmic := options.logarithms and _wants_logarithm(y):
         y, sd = np.log(y), sd / y
-    x_mean, x_gain = runs.x.mean(axis=0), np.array([1 / max(c.std(), 0.1) if varies(c) else 0.0 for c in runs.x.T])
+    x_mean, x_gain = runs.x.mean(axis=0), np.array([_gain(column) for column in runs.x.T])
     y_mean, y_spread = y.mean(), y.std() * varies(y)
     rows, repeats = _tally(bags)
     # Training magnifies rounding, so the last digits, which depend on the user's units, are dropped.
@@ -111,6 +112,13 @@ def _trained(runs: Runs, bags: list[Indices], options: Options, rng: np.random.G
     weights = hidden[:, :, :-1].reshape(-1, len(x_mean)) * x_gain
     bias = hidden[:, :, -1].ravel() - weights @ x_mean
     return Committee(weights.T.copy(), bias, output[:, :-1] * y_spread, output[:, -1] * y_spread + y_mean, logarithmic)
+
+
+def _gain(column: Array) -> float:
+    """It standardises an input. One with few levels counts for less, so that the networks are smooth between them."""
+    if not varies(column):
+        return 0.0
+    return min(len(np.unique(column.round(6))) / MANY_LEVELS, 1) / max(float(column.std()), 0.1)
 
 
 def _wants_logarithm(y: Array) -> bool:

@@ -164,18 +164,14 @@ class Migration:
 
 
 def migrate(base: BaseModel, runs: Runs, options: Options) -> tuple[Migration, Migration]:
-    """The amendment model and the re-amendment model."""
+    """The amendment model and the re-amendment model, on the scale and at the width that explain the runs best."""
     some = _sample(runs)
-    tried = list(starts(base, some, options))
-    overalls = [_unmoved(amendment, options, None) for amendment, _ in tried]
-    overalls, _ = _tuned(overalls, some)
-    overalls = [each.solved(some) for each in overalls]
-    locals_ = [(k, m) for k, each in enumerate(overalls) for m in _localised(each, runs)]
-    fitted, evidence = _tuned([m for _, m in locals_], some)
-    best = int((evidence - [tried[k][1] for k, _ in locals_]).round(6).argmax())
-    local = fitted[best].solved(some)
-    [local], _ = _tuned([local], some)
-    [overall], _ = _tuned([overalls[locals_[best][0]]], some)
+    amendments, handicaps = zip(*starts(base, some, options), strict=True)
+    overalls = [each.solved(some) for each in _tuned([_unmoved(a, options, None) for a in amendments], some)[0]]
+    trials = [(start, local) for start, overall in enumerate(overalls) for local in _localised(overall, runs)]
+    tuned, evidence = _tuned([local for _, local in trials], some)
+    best = int((evidence - [handicaps[start] for start, _ in trials]).round(6).argmax())
+    (overall, local), _ = _tuned([overalls[trials[best][0]], tuned[best].solved(some)], some)
     return overall.solved(runs), _shrunk(local, some).solved(runs)
 
 

@@ -10,7 +10,6 @@ from similitude.methods.staged.clustering import Peaks, influence, radius_for_bu
 from similitude.methods.staged.regions import Regions
 
 SPARE = 0.01  # the most that a candidate scores once the clustering has no centre left to give
-REACH = 1.0
 
 
 class Preliminary:
@@ -51,7 +50,7 @@ class FollowUp:
         # r_F for each dimension: finer along the inputs that matter, and finer with every run.
         metric = np.append(regions.importance, 1 / _box(points)[1][-1])
         points = points * metric
-        radius = REACH * radius_for_budget(squared_distances(points, points), len(runs) + budget)
+        radius = radius_for_budget(squared_distances(points, points), len(runs) + budget)
         sites, points = sites * metric / radius, points / radius
         potential = 1 + (influence(squared_distances(sites, points)) * together).sum(axis=1)
         potential /= potential.max()

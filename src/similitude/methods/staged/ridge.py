@@ -13,7 +13,7 @@ OWN_DOUBT = 1.5  # the standard deviation of each log size about its usual value
 SHARED_DOUBT = 0.8  # and of a factor that they all share
 STEPS = 12
 JITTER = 1e-9  # of the covariance's diagonal
-WIDEN = 0.5
+WIDEN = 0.25  # of a log size's variance, added to it: a ridge that is too loose costs less than one too tight
 
 
 class Tuned(NamedTuple):
@@ -45,7 +45,7 @@ def tune(parts: Array, known: Array, target: Array) -> Tuned:
     volume = np.linalg.slogdet(total)[1] + np.linalg.slogdet(information)[1] - np.linalg.slogdet(prior)[1]
     evidence = -(misfit + volume + ((logs @ prior) * logs).sum(axis=1)) / 2
     doubt = np.einsum("bgg->bg", np.linalg.inv(information))
-    return Tuned(np.exp(logs + WIDEN * doubt / 2), evidence)
+    return Tuned(np.exp(logs + WIDEN * doubt), evidence)
 
 
 def covariance(parts: Array, sizes: Array, known: Array) -> Array:
