@@ -41,11 +41,10 @@ class Case:
 
     def models(self) -> Iterator[Model]:
         bought: list[int] = []
-        for count in (count for count in COUNTS if count <= len(self.pool)):
-            if count:
-                model = self.family.migrate(self.pool.loc[bought], self.configuration)
-                bought += list(model.suggest(count - len(bought), self.pool.drop(index=bought)).index)
-            yield self.family.migrate(self.pool.loc[bought], self.configuration)
+        yield (model := self.family.migrate(None, self.configuration))
+        for count in (count for count in COUNTS[1:] if count <= len(self.pool)):
+            bought += list(model.suggest(count - len(bought), self.pool.drop(index=bought)).index)
+            yield (model := self.family.migrate(self.pool.loc[bought], self.configuration))
 
     def errors(self, model: Model) -> np.ndarray:
         return (model.predict(self.test)[self.output] - self.test[self.output]).to_numpy()
@@ -127,7 +126,7 @@ def _follow_advice(case: Case, models: list[Model], scores: np.ndarray, toleranc
 
 
 def _verify(case: Case, models: list[Model], scores: np.ndarray, tolerance: Tolerance) -> dict:
-    """Verify the model whose true error is within a factor of four of the tolerance, picked without regard to which side."""
+    """Verify one of the models whose true error is within a factor of four of the tolerance, on either side."""
     near = np.flatnonzero((scores > 0.25) & (scores < 4))
     if not len(near) or len(case.test) < 2 * CHECKS:
         return {}

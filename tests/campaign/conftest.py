@@ -94,6 +94,7 @@ def similitude(monkeypatch, capsys):
 @pytest.fixture(scope="session")
 def dask_client():
     distributed = pytest.importorskip("distributed")
+    # Even with no dashboard the scheduler serves health checks, by default on port 8787 of every interface.
     local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,

@@ -63,12 +63,17 @@ def test_verify_has_an_exit_status_for_each_verdict(folder, similitude, fill, fr
     assert similitude("verify", folder)[0] == 3
     fill(offset=1)
     assert similitude("verify", folder)[0] == 1
+    assert "Go on: the verification runs overrule" in similitude("fit", folder)[1]
     fill()
     status, printed = similitude("verify", folder, "--model", frozen.hash[:8])
     assert (status, f"Model {frozen.hash[:12]} passes" in printed) == (0, True)
     assert similitude("verify", folder, "--model", "nonsense")[0] == 2
     status, printed = similitude("verify", folder, "--runs", folder / "runs/001.csv")
     assert (status, "was fitted to 10 of these 10 runs" in printed) == (2, True)
+    with (folder / "study.toml").open("a") as settings:
+        settings.write('unit = "kPa"')
+    status, printed = similitude("verify", folder)
+    assert (status, "differ in the unit of 'y'" in printed) == (2, True)
 
 
 def test_verify_takes_runs_made_since_the_fit_and_refuses_if_there_are_none(folder, similitude, fill):

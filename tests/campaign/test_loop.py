@@ -16,12 +16,12 @@ from similitude.campaign.command import RunFailed
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses signals")
 SOLVER = """
-import math, os, signal, sys
+import math, os, signal, sys, time
 x, z = map(float, sys.argv[1:])
 if os.path.exists("fuse") and os.path.exists("log") and len(open("log").readlines()) == 4:
     os.remove("fuse")
     os.kill(os.getppid(), signal.SIGKILL)
-    sys.exit()
+    time.sleep(2)  # it must not outlive the loop, and go on to log a run that nobody records
 print(x, z, file=open("log", "a"))
 print("iteration 1: y = 0")
 print("y =", 3 + 1.5 * math.sin(2.5 * x + 0.15) + z * (1 + 0.3 * x))

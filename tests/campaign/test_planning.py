@@ -96,7 +96,7 @@ def test_a_campaign_learns_to_keep_away_from_failures(either_family, measure):
         model = either_family.migrate(measure(made[~broke]))
         made = pd.concat([made, plan(model, 2, failed=made[broke])[["x", "z"]]], ignore_index=True)
     assert (made.tail(8).sum(axis=1) > 1.2).sum() <= 2
-    assert (Space().region(model, made[made.sum(axis=1) > 1.2]).sum(axis=1) > 1.6).sum() == 0
+    assert (Space().region(model, made[made.sum(axis=1) > 1.2]).sum(axis=1) > 1.2).mean() < 0.22
 
 
 def test_settings_are_repeated_only_when_new_ones_run_out(family, measure):

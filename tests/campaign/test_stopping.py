@@ -38,12 +38,18 @@ def test_a_tighter_tolerance_needs_more_runs(model):
     assert near[0] < far[0]
 
 
-def test_noise_is_named_when_it_puts_the_tolerance_out_of_reach(either_family, measure, points):
-    advice = advise(either_family.migrate(measure(points(40), noise=0.2)), 0.05)
+def test_noise_is_named_when_it_puts_the_tolerance_out_of_reach(family, measure, points):
+    advice = advise(family.migrate(measure(points(40), noise=0.2)), 0.05)
     standing = advice.outputs["y"]
     assert standing.state == "too noisy"
     assert standing.noise * 0.05 == pytest.approx(0.2, rel=0.4)
     assert "Widen the tolerance" in str(advice)
+
+
+def test_repeats_prove_noise_under_either_method(either_family, measure, points):
+    runs = measure(pd.concat([points(2)] * 4, ignore_index=True), noise=0.1)
+    assert advise(either_family.migrate(runs), 0.02).outputs["y"].state == "too noisy"
+    assert advise(either_family.migrate(runs), 1.0).outputs["y"].state == "too few runs"
 
 
 def test_a_suspect_run_must_be_settled_before_stopping(family, measure):

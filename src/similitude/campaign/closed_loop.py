@@ -157,7 +157,9 @@ class Loop:
         try:
             if advice.done and undecided:
                 count = min(left, FURTHER_CHECKS if verdict else FIRST_CHECKS)
-                sheet = plan_verification(model, count, self.space, pending=history.verification, failed=history.failed)
+                sheet = plan_verification(
+                    model, count, self.space, pending=history.verification, failed=history.failed, repeats=False
+                )
                 self.ledger.add(sheet, model, "verify")
                 return None
             if len(history.verification):

@@ -18,8 +18,9 @@ from similitude.errors import SettingError
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 TAIL = 1 << 20  # bytes read from the end of a program's output, however much it logs
+WATCHER = "import os, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), 9)"
 
-_running: set["subprocess.Popen[bytes]"] = set()
+_running: dict["subprocess.Popen[bytes]", "Command"] = {}
 
 
 class RunFailed(Exception):
@@ -56,7 +57,7 @@ class Command:
         with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             given.write(json.dumps(dict(setting)).encode() + b"\n")
             given.seek(0)
-            with _process_tree([program, *filled], given, out, err) as process:
+            with self._started([program, *filled], given, out, err) as process:
                 try:
                     status = process.wait(timeout)
                 except subprocess.TimeoutExpired:
@@ -65,25 +66,44 @@ class Command:
                 raise RunFailed(": ".join([f"exit status {status}", *_tail(err)[-1:]]))
             return _results(_tail(out))
 
+    def end(self) -> None:
+        """End its runs in this process. Each has a session of its own, which Ctrl-C does not reach."""
+        for process, command in list(_running.items()):
+            if command is self:
+                _end(process)
 
-def end_running() -> None:
-    """End every program that this process has running. Each has a session of its own, which Ctrl-C does not reach."""
-    for process in list(_running):
-        _end(process)
+    @contextmanager
+    def _started(
+        self, arguments: list[str], given: IO[bytes], out: IO[bytes], err: IO[bytes]
+    ) -> Iterator["subprocess.Popen[bytes]"]:
+        process = subprocess.Popen(arguments, stdin=given, stdout=out, stderr=err, start_new_session=True)
+        _running[process] = self
+        try:
+            with _watched(process):
+                yield process
+        finally:
+            _end(process)
+            process.wait()
+            del _running[process]
 
 
 @contextmanager
-def _process_tree(
-    arguments: list[str], given: IO[bytes], out: IO[bytes], err: IO[bytes]
-) -> Iterator["subprocess.Popen[bytes]"]:
-    process = subprocess.Popen(arguments, stdin=given, stdout=out, stderr=err, start_new_session=True)
-    _running.add(process)
-    try:
-        yield process
-    finally:
-        _end(process)
-        process.wait()
-        _running.discard(process)
+def _watched(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """Were the loop killed outright, the program would run on unrecorded, beside its own repeat once the loop resumed.
+
+    A watcher reads from a pipe that only the loop holds open, and ends the program when the pipe closes.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+    arguments = [sys.executable, "-I", "-S", "-c", WATCHER, str(process.pid)]
+    with subprocess.Popen(
+        arguments, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
+    ) as watcher:
+        try:
+            yield
+        finally:
+            watcher.kill()
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:

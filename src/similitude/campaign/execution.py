@@ -53,6 +53,8 @@ class Runner:
         finally:
             for future in flying:
                 future.cancel()
+            if flying and isinstance(self.simulation, Command):
+                self.simulation.end()
         if fault:
             raise SettingError(
                 f"The executor gave out ({_describe(fault)}). The finished runs are saved: start the loop again with "

@@ -78,21 +78,24 @@ def plan_verification(
     *,
     pending: Table | None = None,
     failed: Table | None = None,
+    repeats: bool = True,
 ) -> pd.DataFrame:
     """Runs for `verify`: a fair sample of the region, at settings that the model was not fitted to.
 
     Unlike `plan`, it pays no heed to cost or to where the model is unsure, since either would bias the verdict.
-    `pending` holds the verification runs that are already planned or done.
+    `pending` holds the verification runs that are already planned or done. `repeats` allows fitted settings once
+    there are no others.
     """
     _check_count(count)
     space = space or Space()
     taken = encoded(model, pending, "pending runs")
     settings = _open_settings(model, space, taken, failed)
-    if (fresh := ~_among(model, space, settings, model.measured.x)).any():
-        settings = settings[fresh]
+    if (fresh := ~_among(model, space, settings, model.measured.x)).any() or not repeats:
+        settings = _not_empty(settings[fresh])
     settings = settings[_safest(risks(model, settings, failed), count)]
     draws = settings.sample(min(DRAWS_PER_CHECK * count, len(settings)), random_state=len(model.labels) + len(taken))
-    x, picks = encoded(model, draws, "settings"), []
+    x = encoded(model, draws, "settings")
+    picks: list[int] = []
     for _ in range(min(count, len(draws))):  # farthest first, so that few runs do not fall in a clump
         distance = nearest(x, np.vstack([taken, x[picks]]))
         distance[picks] = -1

@@ -83,6 +83,8 @@ class Advice:
         sentences = []
         if self._in("more runs") or self._in("too few runs"):
             sentences.append(f"Go on: the tolerance needs {_more(self.more_runs)}.")
+        if self._in("more runs") and self.more_runs[1] is None:
+            sentences.append("Measuring one setting three times would show whether scatter is in the way.")
         if names := self._in("check suspects"):
             sentences.append(f"Check the suspect runs of {names}: correct, exclude or repeat them.")
         if names := self._in("too noisy"):
@@ -115,19 +117,21 @@ def _standing(model: Model, name: str, tolerance: Tolerance, measured: pd.DataFr
     total, unknown = (
         widening * accuracy.deviation(band, f"{name}_lower", f"{name}_upper") for band in (measured, curve)
     )
-    noise = _summary(tolerance, tolerance.shares(np.sqrt(np.maximum(total**2 - unknown**2, 0)), values))
+    runs, proven = _repeats(model, name, tolerance, sound, values)
+    fewest = min(max(FEWEST_RUNS, len(model.inputs) + 1), len(values))
+    noise = max(proven, _summary(tolerance, tolerance.shares(np.sqrt(np.maximum(total**2 - unknown**2, 0)), values)))
     # Each of the two catches what the other misses: places with no run, and intervals that are too narrow.
-    estimate = float(np.fmax(_summary(tolerance, tolerance.shares(total, values)), _achieved(tolerance, missed[sound])))
-    excess = UNSEEN * np.sqrt(max(estimate**2 - noise**2, 0)) if np.isfinite(estimate) else np.inf
-    runs, fewest = _distinct(model, name, sound), min(max(FEWEST_RUNS, len(model.inputs) + 1), len(values))
+    expected, achieved = _summary(tolerance, tolerance.shares(total, values)), _achieved(tolerance, missed[sound])
+    estimate = float(np.nanmax([expected, achieved, noise]))
+    excess = UNSEEN * np.sqrt(estimate**2 - noise**2) if np.isfinite(estimate) else np.inf
     bound = float(np.hypot(noise, excess) * _margin(runs))
     state: State = "more runs"
-    if runs < fewest:
+    if proven > 1 or (noise > max(1, MOSTLY * estimate) and runs >= 2 * fewest):
+        state = "too noisy"
+    elif runs < fewest:
         state = "too few runs"
     elif bound <= 1:
         state = "check suspects" if (rms(missed) if tolerance.statistic == "rms" else missed.max()) > 1 else "done"
-    elif noise > max(1, MOSTLY * estimate) and runs >= 2 * fewest:
-        state = "too noisy"
     more = (0, 0) if state in ("done", "check suspects") else _forecast(noise, excess, runs, fewest)
     crosses = tolerance.basis == "reading" and bool(values.min() <= 0 <= values.max())
     return Standing(name, tolerance, state, len(left_out), estimate, bound, noise, more, crosses)
@@ -141,10 +145,16 @@ def _widening(left_out: pd.DataFrame) -> float:
     return max(1.0, float(np.sqrt((TRUST + (surprises**2).sum()) / (TRUST + len(surprises)))))
 
 
-def _distinct(model: Model, name: str, sound: Mask) -> int:
-    """Repeats of one setting say nothing of the others."""
-    x = model.measured.x[~np.isnan(model.measured.y[:, model.outputs.index(name)])]
-    return len(np.unique(x[sound].round(3), axis=0))
+def _repeats(model: Model, name: str, tolerance: Tolerance, sound: Mask, span: Array) -> tuple[int, float]:
+    """The number of distinct settings, and the least scatter that their repeats prove, whatever the model believes."""
+    rows = np.flatnonzero(~np.isnan(model.measured.y[:, model.outputs.index(name)]))[sound]
+    settings, group = np.unique(model.measured.x[rows].round(3), axis=0, return_inverse=True)
+    if (freedom := len(rows) - len(settings)) < 2:
+        return len(settings), 0.0
+    readings, group = model.runs[name].to_numpy()[rows], group.ravel()
+    means = (np.bincount(group, readings) / np.bincount(group))[group]
+    pure = np.sqrt((accuracy.shares(tolerance, readings - means, means, span) ** 2).sum() / freedom)
+    return len(settings), _summary(tolerance, np.array([pure * accuracy.confidence_factor(freedom, 1 - CONFIDENCE)]))
 
 
 def _summary(tolerance: Tolerance, deviations: Array) -> float:

@@ -56,7 +56,7 @@ def unseen(study: Study, model: Model) -> pd.DataFrame:
 
 def verification(study: Study, model: Model | None = None) -> Verification | None:
     """The verdict on a model, by default the saved one. None without a model, a tolerance or unseen runs."""
-    if not study.tolerances or not (model := model or previous_model(study)):
+    if not study.tolerances or not (model := model or previous_model(study)) or _mismatch(study, model):
         return None
     runs = unseen(study, model)
     runs = runs[~seen(model, runs)]
@@ -89,6 +89,26 @@ def frozen_model(study: Study) -> Model | None:
 
 def model_named(study: Study, name: str | None) -> Model:
     """The saved model, the one in a file, or the saved or frozen one whose hash starts with `name`."""
+    model = _find(study, name)
+    if difference := _mismatch(study, model):
+        raise ModelFileError(
+            f"Model {model.hash[:12]} and the study differ in {difference}. "
+            "Put study.toml back as it was, or fit again with `similitude fit --unfreeze`."
+        )
+    return model
+
+
+def _mismatch(study: Study, model: Model) -> str:
+    """What keeps the study's runs from being compared with this model, if anything."""
+    if (set(model.inputs), set(model.outputs)) != (set(study.inputs), set(study.outputs)):
+        return "their inputs or outputs"
+    units = {v.name: v.unit for v in model.schema.inputs} | {v.name: v.unit for v in model.schema.outputs}
+    if changed := [name for name, unit in units.items() if unit != study.units.get(name, "")]:
+        return f"the unit of {changed[0]!r}"
+    return "" if model.configuration == study.configuration else "their configuration"
+
+
+def _find(study: Study, name: str | None) -> Model:
     if name is None:
         return study.saved_model()
     if Path(name).is_file():

@@ -83,7 +83,7 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
     table = as_frame(runs, "runs")
     if len(table) and not set(tolerances) & set(table.columns):
         numbers(table, next(iter(tolerances)), "runs")  # raises, offering the nearest name
-    table = table[~np.isnan(_readings(model, table)).all(axis=1)]
+    table = table.iloc[np.flatnonzero(~np.isnan(_readings(model, table)).all(axis=1))]
     if not len(table):
         table = model.runs.iloc[:0]
     if (known := seen(model, table)).any():

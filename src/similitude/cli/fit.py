@@ -92,6 +92,8 @@ def _show_account(study: "Study", model: "Model") -> None:
     _show_suspects(study, model, [name for name in names if explanations[name].suspects])
     if not advice:
         print("\nGive an output a `tolerance` in study.toml, and `fit` will say when to stop.")
+    elif (checked := studies.verification(study, model)) and checked.verdict == "fail":
+        print(f"\n{checked}\nGo on: the verification runs overrule the estimate. `fit --unfreeze` learns from them.")
     elif not advice.done:
         print(f"\n{advice}")
     else:

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -34,7 +33,6 @@ def loop(
 
     from similitude.campaign import Command, studies
     from similitude.campaign.closed_loop import Loop
-    from similitude.campaign.command import end_running
 
     simulation, study = Command(_words(command)), open_study(folder)
     with progress_bar("Fitting") as progress:
@@ -47,14 +45,8 @@ def loop(
         note = f" ({result.note})" if result.note else ""
         print(f"{spent}/{budget}  {inputs}: {_listed(result.values) or 'FAILED'}{note}", flush=True)
 
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:  # not under nohup
-            signal.signal(getattr(signal, name), signal.default_int_handler)
     with ThreadPoolExecutor(batch) as executor:
-        try:
-            outcome = steps.run(simulation, executor, timeout, show)
-        finally:
-            end_running()
+        outcome = steps.run(simulation, executor, timeout, show)
     print(f"\n{outcome}")
     if (earlier := studies.frozen_model(study)) and earlier.hash != outcome.model.hash:
         print(f"The frozen model {earlier.hash[:12]} is replaced, and stays in {studies.freeze(study, earlier)}.")

@@ -36,7 +36,9 @@ def plan(
     study = open_study(folder)
     space = replace(studies.space(study), candidates=read_points(study, candidates) if candidates else None)
     count = (6 if verify else 4) if runs is None else runs
-    if not (model := studies.frozen_model(study) if verify else None):
+    if verify and studies.frozen_model(study):
+        model = studies.model_named(study, None)
+    else:
         with progress_bar("Fitting") as progress:
             model = study.model(workers=workers, progress=progress)
     if verify:
