@@ -169,3 +169,12 @@ def test_the_saved_study_of_format_1_opens_anywhere_and_is_the_one_in_the_docs(t
         recovery = 0.5 - 0.3 * table.phi + 0.01 * table.area_ratio
         np.testing.assert_allclose(table[["recovery", "pt4"]], np.outer(recovery, [1, 1000]), rtol=1e-4)
     assert not study.is_stale(study.model())
+
+
+def test_processes_that_look_like_one_number_stay_apart(make):
+    assert make({"old.csv": "Process,x,y\n1.1,1,1\n1.10,1,2\n"}).existing.process.tolist() == ["1.1", "1.10"]
+
+
+def test_a_bare_number_among_percentages_is_refused(make):
+    with pytest.raises(DataError, match="30"):
+        make({"old.csv": "process,x,y\na,1,25%\na,2,30\na,3,35%\n"})

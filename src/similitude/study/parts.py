@@ -11,7 +11,8 @@ import pandas as pd
 
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.study.settings import FILE_NAME, WHOLE_TABLES, FileSettings
-from similitude.tables import Sheet, name_key, read_sheets, split_header
+from similitude.tables import ReadOptions, Sheet, name_key, read_sheets, split_header
+from similitude.tables.spellings import UNSAVED
 from similitude.units import STANDARD_ATMOSPHERE, same_unit
 
 MOST_FILES = 10_000
@@ -51,8 +52,10 @@ def read_parts(folder: Path, entry: FileSettings, names: Collection[str], proces
     """The tables of one entry under [[files]]. `process` is the name of the process column."""
     parts: list[Part] = []
     headers: dict[str, None] = {}
+    texts = [*ReadOptions.of(entry.reading).text, process]  # builds 1.1 and 1.10 are two processes
+    texts += [header for header, name in entry.rename.items() if name == process]
     for path in paths_of(folder, entry.path):
-        sheets = read_sheets(folder / path, **entry.reading)
+        sheets = read_sheets(folder / path, **entry.reading | {"text": texts})
         constants = _from_name(path, entry.from_name) | entry.constants
         if unknown := [name for name in constants if name not in names]:
             raise SettingError(
@@ -89,6 +92,10 @@ def part_of(sheet: Sheet, path: str, place: str, entry: FileSettings, names: Col
     renamed = {header: entry.rename[old] for old, header in match_headers(headers, entry.rename, place).items()}
     found = {name: header for header, name in renamed.items() if name in names}
     found |= match_headers([h for h in headers if h not in renamed], [n for n in names if n not in found], place)
+    for header in (header for header in found.values() if header in sheet.faults):
+        # Words among numbers are judged row by row later on, for their rows may be excluded.
+        if sheet.frame[header].dtype != object or (sheet.frame[header] == UNSAVED).any():
+            raise DataError(sheet.faults[header])
     units = {name: sheet.units[header] for name, header in found.items() if sheet.units.get(header)}
     owners = {name: name for name in names} | {header: name for name, header in found.items()}
     for key, unit in entry.units.items():

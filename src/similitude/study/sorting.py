@@ -12,8 +12,7 @@ from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.study import rows, sheets
 from similitude.study.parts import Part, listed
 from similitude.study.settings import FILE_NAME, Settings
-from similitude.study.vocabulary import FAULT, Vocabulary, combine, declared, derive, translate, units_of
-from similitude.tables import name_key
+from similitude.study.vocabulary import FAULT, Vocabulary, combine, declared, derive, label_key, translate, units_of
 
 _MEND_TABLE = "Correct the cell, list its text under the setting `missing`, or leave the row out under [[exclude]]."
 _MEND_SHEET = "Correct the cell, empty it if its sensor was dead, or write 'failed' or 'excluded' under 'status'."
@@ -85,7 +84,7 @@ class Sorter:
     def _check_names(self, old: pd.DataFrame, new: pd.DataFrame) -> None:
         settings, name = self.settings, self.settings.new.name
         known = list(old[settings.process].dropna().unique())
-        expected = settings.new.learn_from is not None or name_key(name) in map(name_key, known)
+        expected = settings.new.learn_from is not None or label_key(name) in map(label_key, known)
         if expected and name not in known:
             raise SettingError(f"{FILE_NAME}, new.name: the tables have no {name!r}. {did_you_mean(name, known)}")
         if unknown := [key for key in settings.processes if key not in (*known, name)]:

@@ -12,6 +12,7 @@ from similitude.columns import label, labels
 from similitude.errors import SettingError, UnitError
 from similitude.study.parts import Part, listed
 from similitude.study.settings import FILE_NAME, Settings
+from similitude.tables import name_key
 from similitude.units import STANDARD_ATMOSPHERE, absolute_offset, convert, convert_difference, same_unit
 
 FAULT = "(fault)"  # a column that says what is wrong with a row, which matters only if the row is used
@@ -140,15 +141,16 @@ def as_numbers(cells: "pd.Series[Any]") -> Array:
 def respell(cells: "pd.Series[Any]", spellings: Sequence[str]) -> "pd.Series[Any]":
     """Labels as text. One that differs from a known spelling only as typing or Excel would make it takes that one."""
     texts = labels(cells)
-    known = {_label_key(spelling): spelling for spelling in spellings}
-    return texts.map({t: t if t in spellings else known.get(_label_key(t), t) or None for t in texts.dropna().unique()})
+    known = {label_key(spelling): spelling for spelling in spellings}
+    return texts.map({t: t if t in spellings else known.get(label_key(t), t) or None for t in texts.dropna().unique()})
 
 
-def _label_key(text: str) -> str:
+def label_key(text: str) -> str:
+    """What "02" shares with "2.0", and "Rig A" with "rig_a"."""
     try:
         return label(float(text))
     except ValueError:
-        return " ".join(text.casefold().split())
+        return name_key(text)
 
 
 def _may_be_text(name: str, settings: Settings) -> bool:
