@@ -87,7 +87,7 @@ class ModelComponent(ExplicitComponent):  # type: ignore[misc]
         model: Model = self.options["model"]
         points = dict(zip(model.inputs, self._given(inputs, discrete_inputs), strict=True))
         gradient = model.gradient(pd.DataFrame(points, index=range(self.options["vec_size"])))
-        for (output, variable), slopes in zip(gradient.columns.to_list(), gradient.to_numpy().T, strict=True):
+        for (output, variable), slopes in zip(gradient.columns.to_numpy(), gradient.to_numpy().T, strict=True):
             partials[self._names[output], self._names[variable]] = slopes
 
     def _given(self, inputs: Any, discrete_inputs: Any) -> list[Any]:

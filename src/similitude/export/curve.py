@@ -9,6 +9,7 @@ by the marginal likelihood of a Gaussian process, and the rival that errs least 
 error is worst, and the contest is held again as their number grows.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -62,9 +63,8 @@ class Curve:
     link: Link
 
     def __call__(self, t: Array) -> Array:
-        blocks = np.array_split(self.warp(t), 1 + len(t) * len(self.weights) // BLOCK)
         g = self.constant + np.concatenate(
-            [_kernel(cdist(z, self.centres), self.polynomial) @ self.weights for z in blocks]
+            [k @ self.weights for k in _kernel(self.warp(t), self.centres, self.polynomial)]
         )
         if self.link == "exp":
             return np.exp(np.minimum(g, 200))
@@ -150,9 +150,7 @@ def _interpolate(samples: Samples, rows: Indices, shape: _Shape) -> Curve:
     g, allowed = samples.transformed(rows, shape.link)
     warp = Warp.of(shape.parameters)
     centres = warp(samples.t[rows])
-    gram = np.concatenate(
-        [_kernel(cdist(z, centres), shape.polynomial) for z in np.array_split(centres, 1 + len(rows) ** 2 // BLOCK)]
-    )
+    gram = np.vstack(list(_kernel(centres, centres, shape.polynomial)))
     factor = _factor(gram, (SLACK * allowed / _spread(g, allowed)) ** 2 / np.exp(shape.amplitude))
     weights = cho_solve((factor, True), g - g.mean(), check_finite=False)
     return Curve(warp, shape.polynomial, centres, weights, float(g.mean()), shape.link)
@@ -175,14 +173,12 @@ def _tune(samples: Samples, rows: Indices, shape: _Shape) -> _Shape:
     t, spread = samples.t[rows], _spread(g, allowed)
     g, noise = (g - g.mean()) / spread, (SLACK * allowed / spread) ** 2
     z = Warp.of(shape.parameters)(t)
-    factor = _factor(_kernel(cdist(z, z), shape.polynomial), noise / np.exp(shape.amplitude))
+    factor = _factor(np.vstack(list(_kernel(z, z, shape.polynomial))), noise / np.exp(shape.amplitude))
     amplitude = np.log(g @ cho_solve((factor, True), g) / len(g) + 1e-2)  # the likeliest for the present warp
     # With one bound missing, L-BFGS-B's first step has unit length. Otherwise it leaps to a corner of the box.
     bounds = [*(ends for ends in BOUNDS for _ in range(t.shape[1])), (None, 20.0)]
-    start, options = np.append(shape.parameters, amplitude), {"maxfun": 25, "ftol": 1e-3}
-    found = minimize(
-        _cost, start, (t, g, noise, shape.polynomial), "L-BFGS-B", jac=True, bounds=bounds, options=options
-    )
+    start, data = np.append(shape.parameters, amplitude), (t, g, noise, shape.polynomial)
+    found = minimize(_cost, start, data, "L-BFGS-B", jac=True, bounds=bounds, options={"maxfun": 25, "ftol": 1e-3})
     return replace(shape, parameters=found.x[:-1].reshape(3, -1), amplitude=found.x[-1])
 
 
@@ -190,7 +186,7 @@ def _cost(point: Array, t: Array, g: Array, noise: Array, polynomial: tuple[floa
     """The negative log marginal likelihood for each point, and its gradient (Rasmussen and Williams, 5.8 and 5.9)."""
     parameters, variance, count = point[:-1].reshape(3, -1), np.exp(point[-1]), len(g)
     z = Warp.of(parameters)(t)
-    r = cdist(z, z)
+    r = np.asarray(cdist(z, z), dtype=float)
     decay = np.exp(-r)
     gram = _horner(r, polynomial) * decay
     factor = _factor(gram, noise / variance)
@@ -216,8 +212,11 @@ def _factor(gram: Array, noise: Array) -> Array:
     return np.asarray(factor)
 
 
-def _kernel(r: Array, polynomial: tuple[float, ...]) -> Array:
-    return _horner(r, polynomial) * np.exp(-r)
+def _kernel(z: Array, centres: Array, polynomial: tuple[float, ...]) -> Iterator[Array]:
+    """(n, m) in blocks of rows."""
+    for block in np.array_split(z, 1 + len(z) * len(centres) // BLOCK):
+        r = np.asarray(cdist(block, centres), dtype=float)
+        yield _horner(r, polynomial) * np.exp(-r)
 
 
 def _horner(r: Array, polynomial: tuple[float, ...]) -> Array:

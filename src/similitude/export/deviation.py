@@ -1,5 +1,6 @@
 """How far an export is from its model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from similitude.arrays import Array
 from similitude.export.domain import Domain, shares
 
-CHECKS = 4000
+SPREAD = 3000  # points all over the ranges
+HUNTS = (500, 500)  # then points close to the worst so far
+CHECKS = SPREAD + sum(HUNTS)
 
 
 @dataclass(frozen=True)
@@ -17,18 +20,31 @@ class Deviation:
     output: str
     unit: str
     largest: float  # as a share of the width of the model's interval at the same point
-    rms: float  # likewise
+    rms: float  # likewise, over the points that are spread out
     in_units: float  # the largest deviation of the value, in the output's unit
 
 
-def fresh_points(domain: Domain, random: np.random.Generator) -> Array:
-    return domain.draw(CHECKS, random)
+@dataclass(frozen=True, eq=False)
+class Trial:
+    points: Array  # (n, inputs)
+    bands: Array  # (outputs, 3, n) the model's
+    deviations: list[Deviation]
 
 
-def measure(domain: Domain, exported: Array, bands: Array) -> list[Deviation]:
-    """Both arrays are (outputs, 3, n)."""
+def try_out(domain: Domain, export: Callable[[Array], Array], random: np.random.Generator) -> Trial:
+    """Compare an export with its model at fresh points, some of which hunt for the worst place."""
+    points = domain.draw(SPREAD, random)
+    bands, exported = domain.bands(points), export(points)
+    for count in HUNTS:
+        worst = np.argsort(-shares(exported, bands).max(axis=0))[: count // 10]
+        more = domain.near(points[worst], domain.draw(count, random), random)
+        points = np.concatenate([points, more])
+        bands, exported = np.dstack([bands, domain.bands(more)]), np.dstack([exported, export(more)])
     gaps = np.abs(exported - bands)[:, 0].max(axis=1)
-    return [
-        Deviation(output.name, output.unit, float(share.max()), float(np.sqrt(np.mean(share**2))), float(gap))
+    deviations = [
+        Deviation(
+            output.name, output.unit, float(share.max()), float(np.sqrt(np.mean(share[:SPREAD] ** 2))), float(gap)
+        )
         for output, share, gap in zip(domain.model.schema.outputs, shares(exported, bands), gaps, strict=True)
     ]
+    return Trial(points, bands, deviations)

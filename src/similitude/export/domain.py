@@ -53,8 +53,8 @@ class Domain:
     def runs(self) -> Array:
         """The model's runs, where its interval is narrowest, moved into the box."""
         runs = self.model.runs
-        columns = [pd.Index(v.levels).get_indexer(runs[v.name]) + 1 if v.levels else runs[v.name] for v in self.inputs]
-        return np.clip(np.array(columns, dtype=float).T, self.low, self.high)
+        columns = [runs[v.name].map(v.levels.index) + 1 if v.levels else runs[v.name] for v in self.inputs]
+        return np.array(columns, dtype=float).T.clip(self.low, self.high)
 
     def draw(self, count: int, random: np.random.Generator) -> Array:
         """Half are even in the inputs, and half in their logarithms. One in eight is near a run instead."""
@@ -65,11 +65,15 @@ class Domain:
             if variable.levels:
                 points[:, k] = random.integers(1, variable.width + 1, count)
         if len(self.runs):
-            near = points[7::8]
-            anchors = self.runs[random.integers(len(self.runs), size=len(near))]
-            numeric = np.array([not variable.levels for variable in self.inputs])
-            near[:] = anchors + numeric * (near - anchors) * random.random((len(near), 1)) ** 2 / 2
+            points[7::8] = self.near(self.runs, points[7::8], random)
         return np.clip(points, self.low, self.high)
+
+    def near(self, anchors: Array, points: Array, random: np.random.Generator) -> Array:
+        """Each of the points, moved most of the way to one of the anchors and given its levels."""
+        anchors = anchors[random.integers(len(anchors), size=len(points))]
+        numeric = np.array([not variable.levels for variable in self.inputs])
+        moved = anchors + numeric * (points - anchors) * random.random((len(points), 1)) ** 2 / 2
+        return np.asarray(moved).clip(self.low, self.high)
 
     def frame(self, points: Array) -> pd.DataFrame:
         pairs = zip(self.inputs, points.T, strict=True)

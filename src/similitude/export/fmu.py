@@ -50,13 +50,13 @@ def write_fmu(form: Form, label: Sequence[str], path: Path) -> str:
     source = render("fmu.c.jinja", form, label, name, guid=guid, starts=starts).encode()
     page = html.escape("\n".join([*label, BUILDING.format(name=name)]))
     binaries = _compile(name, source)
-    members = {
+    members: dict[str, str | bytes] = {
         "modelDescription.xml": _description(form.domain, name, guid, starts, " ".join(label[:2])),
         "documentation/index.html": f'<!DOCTYPE html><meta charset="utf-8"><title>{name}</title><pre>{page}</pre>',
         f"sources/{name}.c": source,
     }
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        for member, content in (members | binaries).items():
+        for member, content in (*members.items(), *binaries.items()):
             entry = zipfile.ZipInfo(member)  # undated, so that one model gives one file
             entry.external_attr = 0o100644 << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)

@@ -6,12 +6,13 @@ import numpy as np
 
 from similitude.arrays import Array
 from similitude.export.curve import MOST_CENTRES, Curve, Samples, fit_curve
-from similitude.export.deviation import Deviation, fresh_points, measure
-from similitude.export.domain import Domain, shares, widths
+from similitude.export.deviation import Deviation, try_out
+from similitude.export.domain import Domain, widths
 from similitude.parallel import Progress, run_all
 
 AIM = 0.5  # of the allowed deviation, at the points fitted: fresh ones are worse
 ENOUGH = 0.7  # of the allowed deviation, so that other points than ours are within it too
+WIDEST = 1e3  # upper bound over value, past which a ratio would demand too much of the value
 SAMPLES = (1, 4, 16)  # thousands, for each of up to four inputs, in successive attempts
 
 
@@ -69,19 +70,17 @@ def reduce(
     bands = domain.bands(points)
     for thousands in SAMPLES:
         more = domain.draw(1000 * thousands * min(len(domain.inputs), 4), random)
-        points, bands = np.concatenate([points, more]), np.concatenate([bands, domain.bands(more)], axis=2)
+        points, bands = np.concatenate([points, more]), np.dstack([bands, domain.bands(more)])
         t = _encode(domain, points)
         jobs = [(t, bands[k], curls, 0.0 - outputs[k].offset, AIM * allowed) for k in pending]
         fitted |= zip(pending, run_all(_fit_band, jobs, workers, progress), strict=True)
         form = Form(domain, tuple(fitted.values()))
-        fresh = fresh_points(domain, random)
-        exported, truth = form(fresh), domain.bands(fresh)
-        worst = shares(exported, truth).max(axis=1)
-        pending = [k for k in pending if worst[k] > ENOUGH * allowed and _can_grow(fitted[k])]
+        trial = try_out(domain, form, random)
+        pending = [k for k in pending if trial.deviations[k].largest > ENOUGH * allowed and _can_grow(fitted[k])]
         if not pending:
             break
-        points, bands = np.concatenate([points, fresh]), np.concatenate([bands, truth], axis=2)
-    return form, measure(domain, exported, truth)
+        points, bands = np.concatenate([points, trial.points]), np.dstack([bands, trial.bands])
+    return form, trial.deviations
 
 
 def _can_grow(band: Band) -> bool:
@@ -98,7 +97,7 @@ def _encode(domain: Domain, points: Array) -> Array:
 def _fit_band(t: Array, band: Array, curls: Array, zero: float, aim: float) -> Band:
     allowed = aim * widths(band)
     value, lower, upper = band = band - zero
-    ratios = bool(lower.min() > 0 and _skew(np.log(band)) < _skew(band))
+    ratios = bool(lower.min() > 0 and (upper < WIDEST * value).all() and _skew(np.log(band)) < _skew(band))
     lever = upper / value if ratios else 1  # how far a bound moves with the value
     curve = fit_curve(
         Samples(t, value, allowed / lever / 2), curls, ("plain", "exp") if value.min() > 0 else ("plain",)

@@ -8,7 +8,7 @@ from scipy.interpolate import RegularGridInterpolator
 
 from similitude.arrays import Array, Mask
 from similitude.errors import SettingError
-from similitude.export.deviation import Deviation, fresh_points, measure
+from similitude.export.deviation import Deviation, try_out
 from similitude.export.domain import Domain, shares
 from similitude.parallel import Progress
 
@@ -92,8 +92,7 @@ def tabulate(domain: Domain, allowed: float, most_rows: int, progress: Progress 
         while math.prod(survey.count(affordable) for survey in surveys) > most_rows:
             affordable *= 1.03
         grid = Grid.on(domain, tuple(survey.axis(affordable) for survey in surveys), progress)
-        fresh = fresh_points(domain, random)
-        deviations = measure(domain, grid(fresh), domain.bands(fresh))
+        deviations = try_out(domain, grid, random).deviations
         worst = max(deviation.largest for deviation in deviations)
         if worst <= ENOUGH * allowed or affordable > error:
             break
@@ -105,7 +104,7 @@ def _survey(domain: Domain, k: int, error: float, random: np.random.Generator) -
     """Halve the steps along input k until each chord is near the model at its middle, on every line."""
     variable = domain.inputs[k]
     if variable.levels or variable.low == variable.high:
-        return _Survey(variable.low + np.arange(variable.width), np.zeros(1), fixed=True)
+        return _Survey(np.linspace(variable.low, variable.high, variable.width), np.zeros(1), fixed=True)
     runs = random.permutation(domain.runs)[: LINES // 2]
     lines = np.unique(np.delete(np.concatenate([runs, domain.draw(LINES, random)]), k, axis=1), axis=0)
 

@@ -52,8 +52,8 @@ def _write_arrays(grid: Grid, label: Sequence[str], path: Path) -> None:
         "high": upper,
         "extrapolates": grid.extrapolates.reshape(grid.shape),
     }
-    with replacing(path) as draft, draft.open("wb") as file:
-        savemat(file, contents, oned_as="column")
+    with replacing(path) as draft:
+        savemat(draft, contents, appendmat=False, oned_as="column")
 
 
 def _cells(items: Sequence[object]) -> NDArray[np.object_]:
