@@ -38,13 +38,16 @@ SAME = {
     "title through excel": "Hot fire;;\n;;\n" + GERMAN + ";;\n;;\n",
     "title over spaces": "Run 12 of 2024\n" + SPACED,
     "title of three words over spaces": "Hot fire tests\n\n" + SPACED,
+    "title that starts with a number": "2024 campaign\n" + SPACED,
+    "solver's banner": " Solver 6.99\n\n 1 1 Reynolds number fixed\n Mach = 0.1 Re = 1.0 e 6 N = 9\n\n" + SPACED,
+    "opened into one column": "".join(f'"{line}"\n' for line in PLAIN.split()),
     "details": "Operator,Ann\nSpeed,4007\nDate,2024-03-01\n" + PLAIN,
     "many details": "".join(f"channel {k} gain,{k}.5\n" for k in range(200)) + "\n" + PLAIN,
     "details over spaces": "Speed = 4007\nAmbient: 21.5 C\n\n" + SPACED,
     "comments": '# a 5" duct, "hot\n% more\n' + PLAIN.replace("B,", "# cooled down\n\nB,"),
     "commented names": "# made by a script\n# " + SPACED,
     "commented names and commas": "#" + PLAIN,
-    "ruled": SPACED.replace("thrust\n", "thrust\n---   ----   ------\n"),
+    "ruled": SPACED.replace("thrust\n", "thrust\n---   --   ------\n"),
     "markdown": "| rig | phi | thrust |\n|---|---|---|\n" + "".join(f"|{r.replace(',', '|')}|\n" for r in ROWS.split()),
     "groups": "Article,Settings,\n" + PLAIN,
     "trailing separators": PLAIN.replace("\n", ",\n"),
@@ -206,10 +209,11 @@ def test_mistyped_settings_and_paths_get_a_suggestion(saved):
 
 
 @pytest.mark.parametrize(("what", "limit"), [("bytes", 20), ("rows", 2), ("columns", 2), ("cells", 8)])
-def test_a_file_past_a_limit_is_refused(saved, monkeypatch, what, limit):
+@pytest.mark.parametrize("separator", ", ")
+def test_a_file_past_a_limit_is_refused(saved, monkeypatch, what, limit, separator):
     monkeypatch.setitem(LIMITS, what, limit)
     with pytest.raises(SimilitudeError, match=f"limit of {limit} {what}"):
-        read_table(saved(PLAIN))
+        read_table(saved(PLAIN.replace(",", separator)))
 
 
 @pytest.mark.parametrize(

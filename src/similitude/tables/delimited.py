@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -12,7 +13,7 @@ from charset_normalizer import from_bytes
 
 from similitude.errors import DataError, SettingError, SimilitudeError
 from similitude.tables import spellings
-from similitude.tables.grid import ROWS, Grid, Strings, mask, shown
+from similitude.tables.grid import ROWS, Grid, Strings, mask, matches, shown
 from similitude.tables.layout import HEAD, Row, find_layout
 from similitude.tables.limits import check_size
 from similitude.tables.options import ReadOptions
@@ -55,12 +56,26 @@ def split_cells(lines: Strings, source: str, options: ReadOptions) -> Grid:
     if declared:
         lines = pa.concat_arrays([pa.array([""]), lines[1:]])
     separator = options.separator or (declared[1] if declared else _best_separator(lines, source, options))
-    return _split(lines, source, separator)
+    grid = _split(lines, source, separator)
+    if not options.separator and (inner := _within_one_column(grid)) is not None:
+        return replace(_split(inner, source, ","), lines=grid.lines)
+    return grid
+
+
+def _within_one_column(grid: Grid) -> Strings | None:
+    """The lines of a CSV file that a spreadsheet opened into its first column, and saved again in quotes."""
+    if grid.reach.max(initial=0) != 1:
+        return None
+    cells = grid.column(0, np.arange(len(grid)))
+    rows = cells.filter(grid.filled > 0)
+    packed = matches(rows, r'[^"\n]*,[^"\n]*').all() and not matches(rows[1:], spellings.NUMBER).all()
+    return cells if packed and matches(rows[1:], r".*\d,.*|.*,-?\d.*").all() else None
 
 
 def _best_separator(lines: Strings, source: str, options: ReadOptions) -> str:
     first = lines[: (options.header or 0) + HEAD]
     sample = first[: max(3, int(np.searchsorted(np.cumsum(pc.binary_length(first).to_numpy()), _SAMPLE)))]
+    sample = pc.utf8_slice_codeunits(sample, 0, _SAMPLE)
     present = [mark for mark in _SEPARATORS if mask(pc.match_substring(sample, mark[0])).any()]
     if "\t" in present and " " not in present:
         present.append(" ")
@@ -93,14 +108,14 @@ def _merit(sample: Strings, source: str, separator: str, options: ReadOptions) -
 
 
 def _split(lines: Strings, source: str, separator: str, *, whole: bool = True) -> Grid:
-    """Lines that need care are split here; the plain ones after the last of those are split by Arrow."""
+    """Lines that need care are split here, and the plain ones after them by Arrow. A sample is not `whole`."""
     spaced = separator.startswith(" ")
     if spaced:
         lines = pc.utf8_trim_whitespace(lines)
     careful = mask(pc.match_substring(lines, '"'))
     careful[:HEAD] |= mask(pc.match_substring_regex(lines[:HEAD], r"[(\[]"))
     count = int(np.flatnonzero(careful).max(initial=-1)) + 1
-    if not spaced and len(lines):
+    if whole and not spaced:
         cells = pc.count_substring(lines, separator).to_numpy()
         check_size(source, columns=int(cells[~careful].max(initial=0)) + 1, cells=int(cells.sum()))
     first = lines[:count].to_pylist()
@@ -115,7 +130,8 @@ def _split(lines: Strings, source: str, separator: str, *, whole: bool = True) -
     rows = pa.concat_arrays([pa.array([cells for _, cells in numbered], ROWS), rest])
     numbers = np.r_[[number for number, _ in numbered], np.arange(count, len(lines)) + 1]
     grid = Grid.of(source, rows, numbers, separator)
-    check_size(source, columns=int(grid.widths.max(initial=0)))
+    if whole:
+        check_size(source, columns=int(grid.widths.max(initial=0)))
     return grid
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -51,7 +51,8 @@ class Row:
 
     @property
     def is_rule(self) -> bool:
-        return all(_RULE.fullmatch(self.cells[k]) for k in self.filled)
+        cells = [self.cells[k] for k in self.filled]
+        return not cells or (any(map(_RULE.fullmatch, cells)) and _RULE.fullmatch("".join(cells)) is not None)
 
 
 @dataclass(frozen=True)
@@ -131,28 +132,47 @@ def _find_names(grid: Grid, rows: list[Row], options: ReadOptions) -> Row | None
 
 def _first_table(grid: Grid, rows: list[Row]) -> tuple[list[Row], list[Row]]:
     """The rows of words over the first table and its rows of numbers, passing over details such as `Speed, 4007`."""
-    blocks: list[tuple[list[Row], list[Row]]] = [([], [])]
+    blocks = [_Block([], [])]
     for is_data, run in groupby(rows, key=lambda row: row.is_data):
-        if not is_data and blocks[-1][1]:
-            blocks.append(([], []))
-        blocks[-1][is_data].extend(run)
-    chosen = 0
-    for later, (words, data) in enumerate(blocks[1:], start=1):
-        earlier_words, earlier_data = blocks[chosen]
-        width = len(data[0].filled) if grid.spaced and data else max(len(row.filled) for row in words)
-        if not all(_is_detail(row, 0 if grid.spaced else width) for _, run in blocks[chosen:later] for row in run):
+        if not is_data and blocks[-1].data:
+            blocks.append(_Block([], []))
+        (blocks[-1].data if is_data else blocks[-1].words).extend(run)
+    chosen = blocks[0]
+    for before, later in pairwise(blocks):
+        if not later.data or not before.could_precede(later, grid):
             break
-        apart = bool(data) and data[0].index - blocks[later - 1][1][-1].index > len(words) + 1
-        named = max((len(row.filled) for row in earlier_words if not row.comment), default=0)
-        headed = named == len(earlier_data[0].filled) if grid.spaced else named >= width
-        richer = _most_numbers(data) > _most_numbers(earlier_data)
-        if data and any(map(_could_name, words)) and (richer and apart if headed else richer or not grid.spaced):
+        # Details under a row that could name them give way only to a richer table, after a gap.
+        apart = later.data[0].index - before.data[-1].index > len(later.words) + 1
+        named = chosen.is_named(grid) and (grid.spaced or chosen.width >= later.width)
+        if later.is_named(grid) and (not named or (apart and later.numbers > chosen.numbers)):
             chosen = later
-    return blocks[chosen]
+    return chosen.words, chosen.data
 
 
-def _most_numbers(rows: list[Row]) -> int:
-    return max((len(row.numbers) for row in rows), default=0)
+@dataclass(frozen=True)
+class _Block:
+    """Rows of words, and the rows with numbers that follow them."""
+
+    words: list[Row]
+    data: list[Row]
+
+    @property
+    def width(self) -> int:
+        return max((len(row.filled) for row in self.words if not row.comment), default=0)
+
+    @property
+    def numbers(self) -> int:
+        return max(len(row.numbers) for row in self.data)
+
+    def is_named(self, grid: Grid) -> bool:
+        return any(_could_name(row) and (not grid.spaced or row.filled == self.data[0].filled) for row in self.words)
+
+    def could_precede(self, table: "_Block", grid: Grid) -> bool:
+        """Whether these rows with numbers could be a title or details above that table."""
+        if self.is_named(grid):
+            return all(_is_detail(row, 0 if grid.spaced else table.width) for row in self.data)
+        narrow = grid.spaced or all(len(row.filled) < max(table.width, 3) for row in self.data)
+        return narrow and all(len(row.numbers) == 1 or row.numbers != row.filled for row in self.data)
 
 
 def _is_detail(row: Row, width: int) -> bool:
