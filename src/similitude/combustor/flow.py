@@ -104,7 +104,8 @@ def solve_crocco(flow: Flow) -> Array:
         z = flow.force_ratio(mach)
         log_slope = np.divide(np.log(z), z - 1, out=np.ones_like(z), where=z != 1)
         thrust = z * (1 + flow.gamma * mach**2) - (1 + flow.gamma * flow.mach**2)
-        return thrust * log_slope - np.log(flow.area_ratio)
+        residual: Array = thrust * log_slope - np.log(flow.area_ratio)
+        return residual
 
     low, high = np.ones_like(flow.mach), np.full_like(flow.mach, HIGHEST_MACH)
     solvable = (excess(low) < 0) & (excess(high) > 0)

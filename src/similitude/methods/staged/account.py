@@ -29,13 +29,13 @@ def differences(fit: Migration) -> tuple[str, ...]:
     amendment = fit.amendment
     x, old, new = amendment.base.sample_x, amendment.old, amendment.new
     effects = fit.features(x, amendment.survey) * fit.moves
-    kinds = {
+    kinds: dict[str, list[Kind]] = {
         "a constant factor" if old.logarithmic else "an offset": [Kind.OFFSET],
         "a stronger or weaker response": [Kind.GAIN],
         "a shape nearer to some relatives than to others": [Kind.LEAN, Kind.SHAPE],
         "a tilt across the inputs": [Kind.TILT],
         "a shift or stretch of the inputs": [Kind.SHIFT],
-        "local deviations": list(np.flatnonzero(IS_LOCAL)),
+        "local deviations": [kind for kind in Kind if IS_LOCAL[kind]],
     }
     sizes = {words: _rms(effects[:, np.isin(fit.kinds, group)].sum(axis=1)) for words, group in kinds.items()}
     least = max(NOTABLE, LESSER * max(sizes.values()))

@@ -69,12 +69,13 @@ def radius_for_budget(squared: Array, budget: int) -> float:
 
 def influence(squared: Array) -> Array:
     """The summand of Eq. 5, from squared distances in radii."""
-    return np.exp(-4 * np.minimum(squared, 100))
+    return np.asarray(np.exp(-4 * np.minimum(squared, 100)))
 
 
 def squared_distances(a: Array, b: Array) -> Array:
     """(len(a), len(b))"""
-    return np.maximum((a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T, 0)
+    squared: Array = (a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T
+    return squared.clip(min=0)
 
 
 def _chiu(squared: Array, squash: float) -> Iterator[int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from similitude.arrays import Array, Indices
+from similitude.arrays import Array, Indices, Mask
 from similitude.methods.interface import Runs
 from similitude.methods.staged.options import Options
 from similitude.methods.staged.training import train
@@ -106,10 +106,10 @@ def _trained(runs: Runs, bags: list[Indices], options: Options, rng: np.random.G
     y_mean, y_spread = y.mean(), y.std() * varies(y)
     rows, repeats = _tally(bags)
     # Training magnifies rounding, so the last digits, which depend on the user's units, are dropped.
-    parts = (runs.x - x_mean) * x_gain, (y - y_mean) / (y_spread or 1), _precision(sd)
+    parts = ((runs.x - x_mean) * x_gain)[:, x_gain > 0], (y - y_mean) / (y_spread or 1), _precision(sd)
     x, target, precision = (part.round(7)[rows] for part in parts)
     hidden, output = train(x, target, repeats * precision, options.units, rng)
-    weights = hidden[:, :, :-1].reshape(-1, len(x_mean)) * x_gain
+    weights = np.concatenate(hidden[:, :, :-1]) @ np.diag(x_gain)[x_gain > 0]  # none on an input that never varies
     bias = hidden[:, :, -1].ravel() - weights @ x_mean
     return Committee(weights.T.copy(), bias, output[:, :-1] * y_spread, output[:, -1] * y_spread + y_mean, logarithmic)
 
@@ -145,7 +145,7 @@ def _precision(sd: Array) -> Array:
     return np.maximum(2 / (1 + np.nan_to_num(sd / np.median(stated), nan=1.0) ** 2), 1e-6)
 
 
-def _out_of_bag(committee: Committee, x: Array, seen: Sequence[np.ndarray]) -> Array:
+def _out_of_bag(committee: Committee, x: Array, seen: Sequence[Mask]) -> Array:
     """The mean of the networks that never saw each row, NaN if all did."""
     unseen = ~np.transpose(seen)
     votes = unseen.sum(axis=1)

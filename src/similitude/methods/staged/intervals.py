@@ -29,7 +29,7 @@ class Spread:
         among, across = migration.covariance(linear)
         explained = np.linalg.solve(np.linalg.cholesky(among), across.T).T
         if explained.shape[1] > len(explained):
-            explained = np.linalg.qr(explained.T, mode="r").T
+            explained = np.linalg.qr(explained.T).R.T
         inflation = max(float(((miss**2 / variance).sum() + TRUST) / (len(miss) + TRUST)), 1)
         stated = linear.known[~np.isnan(runs.sd)]
         return cls(migration, explained, inflation, float(np.median(stated)) if len(stated) else None, len(miss))

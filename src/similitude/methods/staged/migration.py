@@ -57,7 +57,7 @@ class Migration:
             return shared[None]
         mean, norm = self._contrast
         own = self.moves[len(overall.kinds) :].reshape(len(mean), -1) @ local.steps
-        return shared + (own - mean @ own) / norm  # type: ignore[no-any-return]
+        return shared + (own - mean @ own) / norm
 
     @cached_property
     def kinds(self) -> Indices:
@@ -117,7 +117,7 @@ class Migration:
             step, noise = across @ np.linalg.solve(among, linear.target) - present.moves, present.noise(linear)
             loss = present._loss(linear.residual, noise)
             for share in (1, 0.4, 0.1):
-                trial = present._with(moves=present.moves + share * step)
+                trial = replace(present, moves=present.moves + share * step)
                 if (gain := loss - trial._loss(measured - trial.value(runs.x), noise)) > 0:
                     present = trial
                     break
@@ -143,12 +143,6 @@ class Migration:
 
     def _loss(self, residual: Array, noise: Array) -> float:
         return float(residual**2 @ (1 / noise) + ((self.moves / self.sizes[self.kinds]) ** 2).sum())
-
-    def _with(self, **changed: Array) -> "Migration":
-        """A copy that keeps what was worked out from the amendment and the regions."""
-        copy = replace(self, **changed)  # type: ignore[arg-type]
-        vars(copy).update({k: v for k, v in vars(self).items() if k in ("_changes", "_contrast", "kinds")})
-        return copy
 
     @cached_property
     def _changes(self) -> tuple[Changes, Changes]:
@@ -177,7 +171,7 @@ def migrate(base: BaseModel, runs: Runs, options: Options) -> tuple[Migration, M
 
 def _unmoved(amendment: Amendment, options: Options, regions: Regions | None) -> Migration:
     blank = Migration(amendment, options, regions, np.zeros(0), np.ones(len(Kind)))
-    return blank._with(moves=np.zeros(len(blank.kinds)))
+    return replace(blank, moves=np.zeros(len(blank.kinds)))
 
 
 def _localised(overall: Migration, runs: Runs) -> list[Migration]:
@@ -190,7 +184,7 @@ def _localised(overall: Migration, runs: Runs) -> list[Migration]:
     importance = np.where(rates > 0, importance, 1).round(2)
     regions = Regions.dividing(x.min(axis=0), x.max(axis=0), importance, overall.options.regions)
     blanks = [_unmoved(amendment, overall.options, each) for each in regions.at_each_width()]
-    return [each._with(moves=np.append(overall.moves, each.moves[len(overall.moves) :])) for each in blanks]
+    return [replace(each, moves=np.append(overall.moves, each.moves[len(overall.moves) :])) for each in blanks]
 
 
 def _tuned(migrations: list[Migration], runs: Runs) -> tuple[list[Migration], Array]:
@@ -199,20 +193,20 @@ def _tuned(migrations: list[Migration], runs: Runs) -> tuple[list[Migration], Ar
     parts = np.array([each.parts(linear) for each, linear in zip(migrations, linears, strict=True)])
     found = ridge.tune(parts, np.array([each.known for each in linears]), np.array([each.target for each in linears]))
     jacobians = [np.log(np.abs(each.amendment.new.slope(runs.y))).sum() for each in migrations]
-    tuned = [each._with(sizes=sizes) for each, sizes in zip(migrations, found.sizes, strict=True)]
+    tuned = [replace(each, sizes=sizes) for each, sizes in zip(migrations, found.sizes, strict=True)]
     return tuned, found.evidence + jacobians
 
 
 def _shrunk(local: Migration, runs: Runs) -> Migration:
     """With the regions drawn towards the overall fit by the stated amount, or by the one that cross-validates best."""
     if (stated := local.options.shrinkage) is not None:
-        return local._with(sizes=np.where(IS_LOCAL, 1 / np.sqrt(stated + UNSHRUNK**-2), local.sizes))
+        return replace(local, sizes=np.where(IS_LOCAL, 1 / np.sqrt(stated + UNSHRUNK**-2), local.sizes))
     linear = local.linearised(runs)
     sizes = local.sizes * np.where(IS_LOCAL, np.array(LOOSENINGS)[:, None], 1)
     miss, variance = ridge.leave_one_out(ridge.covariance(local.parts(linear), sizes, linear.known), linear.target)
     density = -(miss**2 / variance + np.log(variance)).sum(axis=1) / 2
     density[0] += RELUCTANCE
-    return local._with(sizes=sizes[density.argmax()])
+    return replace(local, sizes=sizes[density.argmax()])
 
 
 def _sample(runs: Runs) -> Runs:

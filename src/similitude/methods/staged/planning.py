@@ -31,7 +31,7 @@ class Preliminary:
     def scores(self) -> Array:
         scores = -SPARE * np.expm1(-self._gaps)
         np.maximum.at(scores, self._owners, self._peaks.strengths())
-        return scores * (self._gaps > 1e-12)
+        return np.where(self._gaps > 1e-12, scores, 0)
 
     def take(self, index: int) -> None:
         self._gaps = np.minimum(self._gaps, ((self._inputs - self._inputs[index]) ** 2).sum(axis=1))
@@ -62,7 +62,8 @@ class FollowUp:
 
     def scores(self) -> Array:
         """Where λ = 1, Eq. 11 cancels a run's own repulsion and would repeat it, so scores fade towards every run."""
-        return np.exp(self._potential) * self._gaps / (1 + self._gaps)
+        scores: Array = np.exp(self._potential) * self._gaps / (1 + self._gaps)
+        return scores
 
     def take(self, index: int) -> None:
         squares = (self._sites - self._sites[index]) ** 2

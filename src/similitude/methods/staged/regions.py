@@ -38,7 +38,8 @@ class Regions:
         """(m, N) Gaussian in the distance to each centre, and summing to 1."""
         logs = squared_distances(x * self.importance, self.centres * self.importance) / (-2 * self.width**2)
         weights: Array = np.exp(logs - logs.max(axis=1, keepdims=True))
-        return weights / weights.sum(axis=1, keepdims=True)
+        weights /= weights.sum(axis=1, keepdims=True)
+        return weights
 
     def at_each_width(self) -> list["Regions"]:
         """Leaving out memberships so narrow that the fused coefficients would jump between regions."""

@@ -23,8 +23,8 @@ def train(x: Array, y: Array, weight: Array, units: int, rng: np.random.Generato
     inputs = np.concatenate([x.mT, np.ones((count, 1, rows))], axis=1)
     used = (weight > 0).sum(axis=1)
     root = np.sqrt(weight * (used / weight.sum(axis=1))[:, None])
-    hidden = rng.normal(size=(count, units, width + 1)) * np.append(np.full(width, 0.7 / np.sqrt(width)), 0.7)
-    hidden[:, :, :-1] *= x.any(axis=(0, 1))  # an input that never varies must have no effect
+    hidden = rng.normal(0, 0.7, (count, units, width + 1))
+    hidden[:, :, :-1] /= np.sqrt(max(width, 1))
     theta = np.hstack([hidden.reshape(count, -1), 0.1 * rng.normal(size=(count, units + 1))])
     decay, damping = np.full(count, FIRST_DECAY), np.ones(count)
     live = np.arange(count)
@@ -48,14 +48,12 @@ class _Batch:
         return misfit
 
     def descend(self, theta: Array, decay: Array, damping: Array) -> tuple[Array, Array, Array, Array]:
-        """A review's steps: the new weights and damping, the share of the loss gained, and the last J'J."""
+        """A review's steps: the new weights and damping, the share of the loss gained, and the last curvature."""
         active, error = self._forward(theta)
         start = loss = (error**2).sum(axis=1) + decay * (theta**2).sum(axis=1)
         for _ in range(REVIEW):
-            jacobian = self._back_propagate(theta, active)
-            curvature = jacobian @ jacobian.mT
-            slope = jacobian @ error[:, :, None] - (decay[:, None] * theta)[:, :, None]
-            trial = theta + np.linalg.solve(_ridged(curvature, decay + damping), slope)[:, :, 0]
+            step, curvature = _step(self._back_propagate(theta, active), error, decay[:, None] * theta, decay + damping)
+            trial = theta + step
             trial_active, trial_error = self._forward(trial)
             trial_loss = (trial_error**2).sum(axis=1) + decay * (trial**2).sum(axis=1)
             better = trial_loss < loss
@@ -78,11 +76,23 @@ class _Batch:
         return np.concatenate([by_hidden, active * root, root], axis=1)
 
 
+def _step(jacobian: Array, error: Array, pull: Array, ridge: Array) -> tuple[Array, Array]:
+    """(J'J + ridge)⁻¹ (J' error - pull), and the curvature J'J, or JJ' if the rows are fewer than the weights."""
+    error, pull = error[:, :, None], pull[:, :, None]
+    if jacobian.shape[1] <= jacobian.shape[2]:
+        curvature = jacobian @ jacobian.mT
+        return np.linalg.solve(_ridged(curvature, ridge), jacobian @ error - pull)[:, :, 0], curvature
+    curvature, drift = jacobian.mT @ jacobian, -pull / ridge[:, None, None]
+    step = drift + jacobian @ np.linalg.solve(_ridged(curvature, ridge), error - jacobian.mT @ drift)
+    return step[:, :, 0], curvature
+
+
 def _evident_decay(curvature: Array, decay: Array, theta: Array, misfit: Array, rows: Array) -> Array:
     """The noise's variance over the weights', each from its share of the degrees of freedom."""
-    determined = theta.shape[1] - decay * np.trace(np.linalg.inv(_ridged(curvature, decay)), axis1=1, axis2=2)
+    determined = curvature.shape[1] - decay * np.trace(np.linalg.inv(_ridged(curvature, decay)), axis1=1, axis2=2)
     wanted = misfit / np.maximum(rows - determined, 1) * determined / np.maximum((theta**2).sum(axis=1), 1e-12)
-    return np.clip(np.clip(wanted, decay / 10, decay * 4), *DECAYS)
+    allowed: Array = np.clip(np.clip(wanted, decay / 10, decay * 4), *DECAYS)
+    return allowed
 
 
 def _ridged(curvature: Array, ridge: Array) -> Array:
