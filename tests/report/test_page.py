@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 
 from similitude import SimilitudeError, Study, __version__
-from similitude.campaign import studies
+from similitude.campaign import Finding, Standing, studies
 from similitude.explanation import Explanation
 from similitude.report import page, write_report
 from similitude.report.verdict import Judgement, Verdict
+from similitude.tolerance import Tolerance
 
 
 def text_of(study, **choices):
@@ -146,3 +147,12 @@ def test_the_command_writes_the_page_and_figures_with_safe_names(make_study):
     subprocess.run([sys.executable, "-m", "similitude", "report", folder, "--figures", "svg"], check=True)
     assert (folder / "report.html").is_file()
     assert sorted(path.name for path in (folder / "figures").iterdir()) == ["1-p-t-slices.svg", "1-p-t-uncertainty.svg"]
+
+
+@pytest.mark.parametrize(("unseen", "state"), [(3, "done"), (30, "undecided")])
+def test_an_undecided_verification_counts_once_it_has_more_runs_than_the_fit(unseen, state):
+    tolerance = Tolerance(2)
+    explanation = Explanation("y", "", 12, 1.0, 2.0, 2.0, "helped", {}, (), ())
+    standing = Standing("y", tolerance, "done", 12, 0.5, 0.7, 0.1, (0, 0))
+    finding = Finding("y", tolerance, "too few runs", unseen, 0.98, 0.8, 1.2, unseen)
+    assert Judgement(explanation, pd.DataFrame(), standing, finding).state == state

@@ -47,7 +47,7 @@ def test_a_slice_is_the_models_prediction_with_units_on_its_axes(fitted):
 def test_parity_and_residuals_are_of_runs_left_out(fitted):
     _, model = fitted
     left_out = model.leave_one_out("pt5")
-    assert line(plots.parity(model, "pt5").axes[0], "Run").T == pytest.approx(left_out[["measured", "predicted"]])
+    assert pytest.approx(left_out[["measured", "predicted"]]) == line(plots.parity(model, "pt5").axes[0], "Run").T
     axes = plots.residuals(model, "pt5", tolerance="50 Pa").axes[0]
     assert line(axes, "Run")[1] == pytest.approx(left_out["measured"] - left_out["predicted"])
     assert np.nanmax(line(axes, "Tolerance: 0.05 kPa, RMS")[1]) == pytest.approx(0.05)
@@ -162,3 +162,10 @@ def test_a_notebook_shows_errors_and_plots_without_scripts():
     assert html.count('class="plot"') == 2
     assert f"{model.explain()['<script>y</script>'].error:.3g}" in html
     assert "too few runs" in summary(family.migrate(None))
+
+
+@pytest.mark.parametrize(("spacing", "scale"), [(np.linspace, "linear"), (np.geomspace, "log")])
+def test_an_input_is_logarithmic_only_if_its_data_is_spaced_so(spacing, scale):
+    x = spacing(0.001, 1, 20)
+    family = Family.fit(pd.DataFrame({"x": x, "y": 1 + x}), inputs=["x"], outputs=["y"])
+    assert plots.slices(family.migrate(None)).axes[0].get_xscale() == scale

@@ -24,7 +24,7 @@ __all__ = ["learning_curve", "parity", "residuals", "save", "similarity", "slice
 def slices(model: Model, output: str | None = None, *, at: Mapping[str, Any] | None = None) -> "Figure":
     """The new process with its interval and runs, over its relatives: a panel for each input.
 
-    `at` holds the other inputs at these values. The default for each is the middle of its range.
+    `at` holds the other inputs at these values. By default each is amid the runs.
     """
     return _draw(*Slices.through(Subject.of(model, output), at).charts())
 

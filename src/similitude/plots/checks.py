@@ -34,8 +34,11 @@ def residual_chart(subject: Subject) -> Chart:
     shown = [miss[sound], np.zeros(1), *(np.quantile(v[sound], [0.2, 0.8]) for v in (below, above) if sound.any())]
     if subject.tolerance and sound.any():
         allowed = subject.errors(subject.allowed(subject.tolerance), measured[sound])
-        steps = np.append((order[sound, None] + np.array([-0.5, 0.5])).ravel(), np.nan)
-        edge = np.append(np.repeat(allowed, 2), np.nan)
+        # One line if it is the same for all runs, or else a piece over each.
+        ends = np.column_stack([order[sound] - 0.5, order[sound] + 0.5, np.full(len(allowed), np.nan)])
+        steps, edge = ends.ravel(), np.repeat(allowed, 3)
+        if np.allclose(allowed, allowed[0], atol=0):
+            steps, edge = np.array([ends[0, 0], ends[-1, 1], np.nan]), edge[:3]
         marks.append(Curve(f"Tolerance: {subject.tolerance}", chart.TOLERANCE, np.tile(steps, 2), np.r_[edge, -edge]))
         shown.append(np.median(allowed, keepdims=True))
     reach = np.abs(np.concatenate(shown))
@@ -58,16 +61,16 @@ def stage_charts(subject: Subject) -> list[Chart]:
         Curve(str(stage).capitalize(), style, trace, np.where(np.isnan(trace), np.nan, curves[stage]))
         for stage, style in zip(curves, styles, strict=False)
     ]
-    note = "The other inputs are in the middle of their ranges." if len(subject.ranked) > 1 else ""
     marks: tuple[Mark, ...] = (*reversed(lines), *slices.runs_along(k, y))
-    along = Chart("Stage by stage", subject.dimensions[k].axis, y, marks, note=note)
+    along = Chart("Stage by stage", subject.dimensions[k].axis, y, marks, note=slices.held)
     return [along, _stage_residuals(subject, styles)] if (~subject.suspect).any() else [along]
 
 
 def _parity(title: str, subject: Subject, runs: pd.DataFrame) -> Chart:
     measured, predicted, lower, upper = runs[["measured", "predicted", "lower", "upper"]].to_numpy(float).T
     shown = (measured[~(suspect := runs["suspect"].to_numpy(bool))], predicted)
-    x, y = (Axis.around(f"{w} {subject.title}", *shown, log=spans_decades(*shown)) for w in ("Measured", "Predicted"))
+    log = spans_decades(*shown) or (subject.logarithmic and all((values > 0).all() for values in shown))
+    x, y = (Axis.around(f"{w} {subject.title}", *shown, log=log) for w in ("Measured", "Predicted"))
     ends = np.array([x.low, x.high])
     marks: tuple[Mark, ...] = (
         Curve("Perfect agreement", chart.GUIDE, ends, ends),

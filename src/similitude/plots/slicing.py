@@ -126,12 +126,16 @@ class Slices:
             return np.abs(dimension.runs - value) < (0.5 if dimension.varies else np.inf)
         return np.abs(dimension.reach.fraction(dimension.runs) - dimension.reach.fraction(value)) <= NEAR
 
-    def charts(self) -> list[Chart]:
-        """The most influential input first. Each says where the others are held, as a figure has no sliders."""
+    @property
+    def held(self) -> str:
+        """Where the slices cross, for a figure, which has no sliders to show it."""
         pairs = zip(self.subject.dimensions, self.setting, strict=True)
-        held = ", ".join(f"{dimension.variable.name} = {dimension.text(value)}" for dimension, value in pairs)
-        note = f"Slices through {held}. {self.note}".strip() if len(self.setting) > 1 else self.note
-        return [replace(self.chart(k), note=note) for k in self.subject.ranked]
+        values = ", ".join(f"{dimension.variable.name} = {dimension.text(value)}" for dimension, value in pairs)
+        return f"Sliced through {values}." if len(self.setting) > 1 else ""
+
+    def charts(self) -> list[Chart]:
+        """The most influential input first."""
+        return [replace(self.chart(k), note=f"{self.held} {self.note}".strip()) for k in self.subject.ranked]
 
     def chart(self, k: int) -> Chart:
         """The slice along input `k`, with the sliders at their start."""

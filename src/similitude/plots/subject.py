@@ -17,6 +17,7 @@ from similitude.schema import Output, Variable, even_points
 from similitude.tolerance import Tolerance
 
 PROBES = 96  # points at which the model is sampled for its scale and for each input's influence
+CROWDED = 0.3  # data that is even in the logarithm over two decades has its mean at 0.21 of the range
 
 Stated = Tolerance | str | float
 Limits = Callable[[pd.DataFrame], Mask]
@@ -29,6 +30,7 @@ class Dimension:
 
     variable: Variable
     runs: Array
+    centre: float  # of all the data, as a fraction of the range
 
     @cached_property
     def reach(self) -> Axis:
@@ -37,7 +39,9 @@ class Dimension:
         if variable.levels:
             return Axis.of_levels(variable.name, variable.levels)
         low, high = float(self.runs.min(initial=variable.low)), float(self.runs.max(initial=variable.high))
-        return Axis(titled(variable.name, variable.unit), low, high, spans_decades([low, high]))
+        # An even sweep that happens to start near zero spans decades too, but its data is not crowded at the low end.
+        log = spans_decades([low, high]) and self.centre < CROWDED
+        return Axis(titled(variable.name, variable.unit), low, high, log)
 
     @property
     def varies(self) -> bool:
@@ -50,10 +54,13 @@ class Dimension:
 
     @property
     def middle(self) -> float:
-        """Halfway through the range, or the level with most runs."""
+        """A round value amid the runs or else the range, or the level with most runs."""
         if self.variable.levels:
             return float(np.bincount(self.runs.astype(int), minlength=1).argmax())
-        return float(self.stops(3)[1]) if self.varies else self.reach.low
+        if not self.varies:
+            return self.reach.low
+        stops = self.stops(17)
+        return float(stops[np.abs(stops - np.median(self.runs if len(self.runs) > 2 else stops)).argmin()])
 
     def at(self, fractions: Array) -> Array:
         values = self.reach.value(fractions)
@@ -137,7 +144,9 @@ class Subject:
 
     @cached_property
     def dimensions(self) -> list[Dimension]:
-        return [Dimension(variable, self.runs[:, k]) for k, variable in enumerate(self.model.schema.inputs)]
+        inputs = self.model.schema.inputs
+        centres = self.model.envelope.centre[np.cumsum([variable.width for variable in inputs]) - 1]
+        return list(map(Dimension, inputs, self.runs.T, centres))
 
     @cached_property
     def probes(self) -> Array:

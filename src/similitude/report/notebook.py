@@ -13,6 +13,7 @@ MOST_SLICES = 2
 def summary(model: Model) -> str:
     """HTML without scripts: how each output stands, and plots of the first."""
     subjects = [Subject.of(model, name) for name in model.outputs[:MOST_OUTPUTS]]
-    charts = Slices.through(first := subjects[0]).charts()[:MOST_SLICES]
+    slices = Slices.through(first := subjects[0])
+    charts = slices.charts()[:MOST_SLICES]
     charts += [parity_chart(first)] if len(first.runs) else []
-    return render("notebook.html", model=model, subjects=subjects, charts=charts)
+    return render("notebook.html", model=model, subjects=subjects, slices=slices, charts=charts)

@@ -12,6 +12,7 @@ import tomlkit
 from similitude import __version__, plots
 from similitude.atomic import write_text
 from similitude.campaign import studies
+from similitude.campaign.verification import seen
 from similitude.errors import SettingError, did_you_mean
 from similitude.family import Family
 from similitude.model import Model
@@ -61,7 +62,7 @@ class Report:
         names = [name for name in model.outputs if name in chosen]
         if family is None or len(family.outputs) > 4 * len(names):
             family = _narrowed(study, names).family(workers=workers, progress=progress)
-        unseen = studies.unseen(study, model)
+        unseen = studies.unseen(study, model).loc[lambda runs: ~seen(model, runs)]
         likeness, history = among_relatives(family, model.configuration), History.of(family, model)
         subjects = (Subject.of(model, name, study.tolerances.get(name), study.allowed) for name in names)
         budget = SLIDER_BUDGET // len(names)

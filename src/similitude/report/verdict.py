@@ -14,7 +14,8 @@ from similitude.plots.axis import number
 from similitude.study.parts import listed
 
 Tone = Literal["good", "doubtful", "bad", "neutral"]
-UNLIKELY = 0.01
+UNLIKELY = 0.02
+FAIR_COVERAGE = 0.9  # a 95 % interval that holds this often is good enough to use
 UNKNOWN = "Not known"
 
 
@@ -39,6 +40,7 @@ GRADES = {
     "too few runs": Grade("doubtful", "Too few runs", "Too few runs to judge it yet"),
     "check suspects": Grade("doubtful", "Check suspect runs", "Within tolerance only if the suspect runs are wrong"),
     "close": Grade("doubtful", "Too close to call", "Perhaps within tolerance, but too close to call"),
+    "undecided": Grade("doubtful", "Verification undecided", "Too close to call, even on runs that it had not seen"),
     "done": Grade("good", "Within tolerance", "Within tolerance, but not yet verified"),
     "verified": Grade("good", "Verified", "Verified: within tolerance on runs that it had not seen"),
     "no tolerance": Grade("neutral", "No tolerance", "No tolerance is set, so there is no pass or fail"),
@@ -60,13 +62,16 @@ class Judgement:
 
     @property
     def verified(self) -> Finding | None:
-        """The finding if it settles the matter, since unseen runs outweigh the model's view of itself."""
-        return self.finding if self.finding and self.finding.verdict != "too few runs" else None
+        """The finding if it settles the matter or has the more runs: it then outweighs the model's view of itself."""
+        if (found := self.finding) is None:
+            return None
+        weighty = found.runs > self.explanation.runs and math.isfinite(found.upper)
+        return found if weighty or found.verdict != "too few runs" else None
 
     @property
     def state(self) -> str:
         if self.verified:
-            return "verified" if self.verified.verdict == "pass" else "failed"
+            return {"pass": "verified", "fail": "failed", "too few runs": "undecided"}[self.verified.verdict]
         if not self.explanation.runs:
             return "no runs"
         if not self.standing:
@@ -121,9 +126,11 @@ class Judgement:
 
     @property
     def chance_of_misses(self) -> float:
-        """That honest intervals would hold this few runs. Suspect runs are not held against them."""
-        sound = len(self.left_out) - len(self.explanation.suspects)
-        return float(bdtr(self.held, sound, 0.95)) if self.held < sound else 1.0
+        """That fair intervals would hold this few runs, left out or unseen. Suspect runs are not held against them."""
+        held, runs = self.held, len(self.left_out) - len(self.explanation.suspects)
+        if self.finding:
+            held, runs = held + self.finding.inside, runs + self.finding.runs
+        return float(bdtr(held, runs, FAIR_COVERAGE)) if held < runs else 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,6 +191,8 @@ class Verdict:
             return Step(
                 "Make the first runs", advice if self.advice else "Plan a few, and fill in the results.", "plan"
             )
+        if state == "undecided":
+            return Step("Verify it further", "More runs that it has not seen will settle it.", "plan --verify")
         if self.advice is None:
             return Step("Set a tolerance", 'In study.toml, give each output one, such as tolerance = "2 %".')
         if state == "done":
