@@ -24,6 +24,7 @@ LARGEST_GRID = 200_000  # a larger grid of discrete settings is sampled
 SAMPLES = (2048, 16_384, 262_144)  # tried in turn, until the limits leave enough
 ENOUGH = 1000
 REGION = 512
+CATEGORY = 0.25  # a failure warns of the same setting in another category as of one a third of a range away
 SLACK = 0.02  # of a range
 
 
@@ -159,9 +160,9 @@ class Space:
         name = variable.name
         if np.isinf(count := self._count(variable, fixed)):
             # A thousandth of the range is as fine as anyone sets a dial. Rounding comes before the limits are checked.
-            rounded = variable.at(fractions).round(3 - int(np.floor(np.log10(variable.span) + 0.5)))
-            ends = np.where(fractions == 0, variable.low, np.where(fractions == 1, variable.high, rounded))
-            return ends.clip(variable.low, variable.high)
+            per_unit = 10.0 ** (digits := 3 - int(np.floor(np.log10(variable.span) + 0.5)))
+            ends = np.ceil(variable.low * per_unit - 1e-9), np.floor(variable.high * per_unit + 1e-9)
+            return ((variable.at(fractions) * per_unit).round().clip(*ends) / per_unit).round(digits)
         places = np.minimum((fractions * count).astype(int), int(count) - 1)
         if len(levels := [fixed[name]] if name in fixed else list(self.levels.get(name, variable.levels))):
             cells = pd.DataFrame({name: list(dict.fromkeys(levels))})
@@ -200,4 +201,6 @@ def risks(model: Model, settings: pd.DataFrame, failed: Table | None) -> Array:
     """The chance that a run at each setting fails."""
     if not len(bad := encoded(model, failed, "failed runs")):
         return np.zeros(len(settings))
-    return failures.risk(encoded(model, settings, "settings"), bad, model.measured.x, len(model.inputs))
+    scale = np.where(model.schema.categorical, CATEGORY, 1)
+    x = encoded(model, settings, "settings")
+    return failures.risk(x * scale, bad * scale, model.measured.x * scale, len(model.inputs))

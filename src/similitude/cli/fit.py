@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
-from similitude.cli.study_notes import open_study, titled
+from similitude.cli.study_notes import figures, open_study, titled
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from similitude.model import Model
     from similitude.study import Study
 
@@ -60,21 +62,26 @@ def _show_results(study: "Study", previous: "Model | None") -> None:
     if not len(new := results[~results.index.isin(previous.labels if previous else ())]):
         new = results[results.index.map(path_in) == path_in(results.index[-1])]
     shown = new if len(new) <= SHOWN_RESULTS else new.sort_values("inside", kind="stable").head(SHOWN_RESULTS)
-    rows = [
-        (
-            run,
-            titled(name, study),
-            measured,
-            predicted,
-            f"{lower:.4g} to {upper:.4g}",
-            "inside" if inside else "OUTSIDE",
-        )
-        for run, name, measured, predicted, lower, upper, inside in shown.itertuples()
-    ]
+    moved = _off_plan(study)
+    rows = []
+    for run, name, measured, *band, inside in shown.itertuples():
+        predicted, lower, upper = figures(*band)
+        cells = (f"{measured:.7g}", predicted, f"{lower} to {upper}", "inside" if inside else "OUTSIDE")
+        rows.append((f"{run} *" if moved[run] else run, titled(name, study), *cells))
     print()
     print_table(["run", "output", "measured", "predicted", "95 % interval", "result"], rows)
     overall = f" Over all sheets, {results['inside'].sum()} of {len(results)} did." if len(results) > len(new) else ""
     print(f"{new['inside'].sum()} of {len(new)} fell inside the interval on their sheet.{overall}")
+    if moved[shown.index].any():
+        print("* The prediction was for the planned setting, and the achieved one differs.")
+
+
+def _off_plan(study: "Study") -> "pd.Series[bool]":
+    runs, moved = study.runs, study.runs.index.to_series().isna()
+    for name, given in study.settings.inputs.items():
+        planned = runs[f"{name}_commanded" if given.settable else f"{name}_expected"]
+        moved |= planned.notna() & (planned != runs[name])
+    return moved
 
 
 def _show_account(study: "Study", model: "Model") -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
-from similitude.cli.study_notes import open_study, read_points, titled
+from similitude.cli.study_notes import figures, open_study, read_points, titled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +65,7 @@ def _show(sheet: "pd.DataFrame", study: "Study") -> None:
     cells = {"rank": sheet["rank"]} | {titled(name, study): sheet[name].map(_setting) for name in study.inputs}
     for name in study.outputs[:SHOWN_OUTPUTS]:
         bands = sheet[[f"{name}_predicted", f"{name}_lower", f"{name}_upper"]]
-        cells[titled(name, study)] = bands.apply(lambda band: "{:.4g} ({:.4g} to {:.4g})".format(*band), axis=1)
+        cells[titled(name, study)] = bands.apply(lambda band: "{} ({} to {})".format(*figures(*band)), axis=1)
     if study.settings.cost:
         cells["run_cost"] = sheet["run_cost"]
     cells["extrapolates"] = sheet["extrapolates"].map({True: "yes", False: ""})

@@ -1,4 +1,4 @@
-"""Open a study for a command, and show what was assumed in reading it."""
+"""Read a study for a command, and show its notes, names and figures."""
 
 import sys
 from collections.abc import Iterable
@@ -33,3 +33,9 @@ def show_notes(notes: Iterable[str]) -> None:
 
 def titled(name: str, study: "Study") -> str:
     return f"{name} [{unit}]" if (unit := study.units.get(name)) else name
+
+
+def figures(*values: float) -> list[str]:
+    """A value and the ends of its interval, to as many figures as tell them apart: four at least."""
+    digits = next((n for n in range(4, 9) if len({f"{value:.{n - 1}g}" for value in values}) == len(values)), 8)
+    return [f"{value:.{digits}g}" for value in values]
