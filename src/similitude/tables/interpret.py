@@ -15,7 +15,7 @@ from similitude.errors import DataError
 from similitude.tables import spellings
 from similitude.tables.body import Body
 from similitude.tables.decimals import settle
-from similitude.tables.grid import Grid, Strings, mask, matches, shown
+from similitude.tables.grid import SPACES, Grid, Strings, mask, matches, shown
 from similitude.tables.headers import column_names, given_names, name_key
 from similitude.tables.layout import Layout, find_layout
 from similitude.tables.limits import check_size
@@ -38,7 +38,9 @@ def interpret(grid: Grid, options: ReadOptions, *, name: str = "", notes: Sequen
 
     as_text = set(map(name_key, options.text))
     parsed = {
-        column: Numerals.of(cells[column], options.missing) for column in cells if name_key(column) not in as_text
+        column: _numerals(cells[column], units.get(column, ""), options.missing)
+        for column in cells
+        if name_key(column) not in as_text
     }
     numeric = {column: parsed[column] for column in parsed if _is_numeric(column, parsed[column], column in units)}
     numeric = settle(numeric, grid.separator, options.decimal, lambda k: grid.place(rows[k]), remarks)
@@ -105,6 +107,16 @@ def _headers(names: list[str], above: list[str]) -> list[str]:
         group = over or group
         headers.append(f"{group} {name}".strip() if name and counts[name] > 1 else name or over)
     return headers
+
+
+def _numerals(cells: Strings, unit: str, missing: Sequence[str]) -> Numerals:
+    """A cell may repeat its column's unit, as `10.5 mm` does."""
+    column = Numerals.of(cells, missing)
+    if not (is_unit(unit) and unit[0] not in "-%1" and column.text.any()):
+        return column
+    bare = pc.utf8_rtrim(pc.utf8_slice_codeunits(cells, 0, -len(unit)), SPACES)
+    repeats = mask(pc.ends_with(cells, unit)) & matches(bare, spellings.NUMBER)
+    return Numerals.of(pc.if_else(repeats, bare, cells), missing)
 
 
 def _is_numeric(name: str, column: Numerals, has_unit: bool) -> bool:
