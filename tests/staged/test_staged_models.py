@@ -88,6 +88,17 @@ def test_a_process_of_another_size_or_sign(gain, offset):
     assert model.explain()["y"].verdict == "helped"
 
 
+@pytest.mark.parametrize("gain", [1e-4, 1, 1e4])
+def test_a_positive_process_of_any_size_on_the_logarithmic_scale(gain):
+    def other(x):
+        return gain * np.exp(1.1 * response(x))
+
+    table = existing()
+    band = fitted(table.assign(y=np.exp(table.y))).migrate(runs(6, other), NEW).predict(GRID)
+    assert band.y.to_numpy() == pytest.approx(other(GRID.x), rel=0.03)
+    assert (band.y_lower > 0).all()
+
+
 def test_unrelated_relatives_are_reported_and_overruled():
     def other(x):
         return np.cos(13 * x)

@@ -10,6 +10,7 @@ from similitude.arrays import Array
 from similitude.methods.staged.base_model import BaseModel
 
 MIDDLE = 0.5  # inputs are stretched and tilted about the middle of their range
+FLOOR = 3e-3  # of the lowest existing output
 
 
 @dataclass(frozen=True)
@@ -18,19 +19,13 @@ class Scale:
 
     centre: float
     spread: float  # negative for a process that mirrors its relatives
-    floor: float = 0.0  # positive for the logarithmic scale, which levels off here since a network may dip below zero
-
-    @property
-    def logarithmic(self) -> bool:
-        return self.floor > 0
+    logarithmic: bool = False
 
     def apply(self, y: Array) -> Array:
-        if self.logarithmic:
-            y = np.log(self.floor) + np.arcsinh(y / (2 * self.floor))
-        return (y - self.centre) / self.spread
+        return ((np.log(y) if self.logarithmic else y) - self.centre) / self.spread
 
     def slope(self, y: Array) -> Array:
-        return 1 / (self.spread * (np.hypot(y, 2 * self.floor) if self.logarithmic else np.ones_like(y)))
+        return 1 / (self.spread * (y if self.logarithmic else np.ones_like(y)))
 
     def invert(self, scaled: Array) -> Array:
         y = self.centre + self.spread * scaled
@@ -84,7 +79,7 @@ class Amendment:
         return MIDDLE + np.exp(np.clip(c.log_stretch, -5, 5)) * (self.base.placed(x) - MIDDLE) + c.shift
 
     def curves(self, x: Array, theta: Array) -> Array:
-        return self.old.apply(self.base.curves(self.moved(x, theta)))
+        return self._scaled(self.base.curves(self.moved(x, theta)))[0]
 
     def value(self, x: Array, theta: Array) -> Array:
         return self._combine(x, self.unpack(theta), self.curves(x, theta))
@@ -95,8 +90,8 @@ class Amendment:
         gradient = np.zeros_like(z)
         for k, committee in enumerate(self.base.committees):
             value, rate, spread = committee.expand(z)
-            slope = self.old.slope(value)
-            curves[:, k], spreads[:, k] = self.old.apply(value), spread * slope
+            curves[:, k], slope = self._scaled(value)
+            spreads[:, k] = spread * slope
             gradient += (c.gains[..., k] * slope)[:, None] * rate
         slopes = np.hstack([np.ones((len(x), 1)), curves, x - MIDDLE, gradient * (z - c.shift - MIDDLE), gradient])
         return Tangent(self._combine(x, c, curves), slopes, ((c.gains * spreads) ** 2).sum(axis=1))
@@ -112,6 +107,15 @@ class Amendment:
         y = np.median(self.base.sample_y, keepdims=True)
         own = self.base.committees[: len(self.base.names)]
         return float(np.median([each.noise * (y if each.logarithmic else 1) * self.old.slope(y) for each in own]))
+
+    def _scaled(self, value: Array) -> tuple[Array, Array]:
+        """With its slope. A network may dip below zero, so before a logarithm it levels off smoothly at a floor."""
+        if not self.old.logarithmic:
+            return self.old.apply(value), self.old.slope(value)
+        floor = FLOOR * self.base.lowest
+        return self.old.apply(floor * np.exp(np.arcsinh(value / (2 * floor)))), self.old.slope(
+            np.hypot(value, 2 * floor)
+        )
 
     @staticmethod
     def _combine(x: Array, c: Coefficients, curves: Array) -> Array:

@@ -11,7 +11,6 @@ from similitude.methods.staged.amendment import Amendment, Scale
 from similitude.methods.staged.base_model import BaseModel
 from similitude.methods.staged.options import Options
 
-FLOOR = 1e-2  # of the lowest existing output
 FAR = 2.0  # a ratio of sizes, or an offset in spreads, beyond which the runs get a scale of their own
 COST = 3.0  # in log evidence, of each number that a scale takes from the runs
 
@@ -20,8 +19,8 @@ def starts(base: BaseModel, runs: Runs, options: Options) -> Iterator[tuple[Amen
     """Each amendment to try, with the handicap that it carries in log evidence."""
     positive = options.logarithms and base.lowest > 0 and (runs.y > 0).all()
     skewed = 2 * sum(committee.logarithmic for committee in base.committees) > len(base.committees)
-    for floor in [0.0, FLOOR * base.lowest][: 1 + positive]:
-        scale = _base_scale(base, floor)
+    for logarithmic in (False, True) if positive else (False,):
+        scale = _base_scale(base, logarithmic)
         start, handicap = Amendment(base, scale, scale), float(scale.logarithmic != skewed)
         yield start, handicap
         if len(runs.y):
@@ -29,13 +28,14 @@ def starts(base: BaseModel, runs: Runs, options: Options) -> Iterator[tuple[Amen
                 yield replace(start, new=new), handicap + COST * taken
 
 
-def _base_scale(base: BaseModel, floor: float) -> Scale:
-    curves = Scale(0, 1, floor).apply(base.curves(base.placed(base.sample_x)))
+def _base_scale(base: BaseModel, logarithmic: bool) -> Scale:
+    unscaled = Amendment(base, Scale(0, 1, logarithmic), Scale(0, 1, logarithmic))
+    curves = unscaled.curves(base.sample_x, unscaled.identity)
     centre = float((curves @ base.shares).mean())
     spread = float(curves.std(axis=0) @ base.shares)
     if spread <= 1e-9 * abs(centre):  # flat curves
-        spread = float(curves.std()) + 0.1 * (1 if floor else abs(centre) or 1)
-    return Scale(centre, spread, floor)
+        spread = float(curves.std()) + 0.1 * (1 if logarithmic else abs(centre) or 1)
+    return Scale(centre, spread, logarithmic)
 
 
 def _resized(old: Scale, expected: Array, y: Array) -> Iterator[tuple[Scale, int]]:
@@ -44,7 +44,7 @@ def _resized(old: Scale, expected: Array, y: Array) -> Iterator[tuple[Scale, int
 
     def matched(gain: float) -> Scale:
         centre = old.centre + old.spread * float((found - gain * expected).mean())
-        return Scale(centre, old.spread * gain, old.floor)
+        return Scale(centre, old.spread * gain, old.logarithmic)
 
     if abs((found - expected).mean()) > FAR:
         yield matched(1), 1
