@@ -62,10 +62,10 @@ def test_the_worst_output_sets_the_verdict_with_the_figure_that_fit_gives(make_s
     assert "says nothing of pt4" in text
 
 
-@pytest.mark.parametrize(("misses", "cautions"), [(1, 0), (6, 1)])
-def test_intervals_that_miss_too_often_are_called_out(misses, cautions):
+@pytest.mark.parametrize(("misses", "error", "cautions"), [(1, 1.0, 0), (6, 1.0, 1), (1, 5.0, 1)])
+def test_narrow_intervals_and_harmful_relatives_are_called_out(misses, error, cautions):
     left_out = pd.DataFrame({"measured": 2.0 * (np.arange(12) < misses), "lower": -1.0, "upper": 1.0})
-    explanation = Explanation("y", "", 12, 1.0, 2.0, 2.0, "helped", {}, (), ())
+    explanation = Explanation("y", "", 12, error, 2.0, 2.0, "did not help", {}, (), ())
     assert len(Verdict([Judgement(explanation, left_out, None, None)], None, None).cautions) == cautions
 
 

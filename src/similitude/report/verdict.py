@@ -16,6 +16,7 @@ from similitude.study.parts import listed
 Tone = Literal["good", "doubtful", "bad", "neutral"]
 UNLIKELY = 0.02
 FAIR_COVERAGE = 0.9  # a 95 % interval that holds this often is good enough to use
+CLEAR_HARM = 2.0  # times the error of the new runs alone
 UNKNOWN = "Not known"
 
 
@@ -169,6 +170,9 @@ class Verdict:
         found = []
         if narrow := [j.name for j in self.judgements if j.chance_of_misses < UNLIKELY / len(self.judgements)]:
             found.append(f"Too many runs fell outside their intervals, so do not trust the band of {listed(narrow)}.")
+        judged = [j.explanation for j in self.judgements if j.explanation.verdict != "too few runs"]
+        if harmed := [each.output for each in judged if each.error > CLEAR_HARM * each.alone_error]:
+            found.append(f"The relatives mislead for {listed(harmed)}: the new runs alone predict clearly better.")
         unmet = [j for j in self.judgements if j.grade.tone != "good"]
         if crossing := [j.name for j in unmet if j.standing and j.standing.crosses_zero]:
             found.append(
