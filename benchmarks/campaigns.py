@@ -53,10 +53,11 @@ class Case:
 def make_case(folder: Path, number: int, method: str, seed: int) -> Case:
     about = json.loads((folder / "family.json").read_text())
     inputs, configuration = about["inputs"], about["configuration"]
-    output, noise = about["outputs"][number % len(about["outputs"])], NOISES[number % len(NOISES)]
+    salt = zlib.crc32(folder.name.encode())
+    output, noise = about["outputs"][number % len(about["outputs"])], NOISES[(number + salt) % len(NOISES)]
     table = pd.read_csv(folder / "data.csv", dtype={"process": str})
     table = table[list(dict.fromkeys(["process", *configuration, *inputs, output]))].dropna()
-    random = np.random.default_rng([seed, number, zlib.crc32(folder.name.encode())])
+    random = np.random.default_rng([seed, number, salt])
     spread = table.groupby("process")[output].transform("std").fillna(0)
     # Where an output spans decades, its scatter is in proportion to it.
     decades = table[output].min() > 0 and table[output].max() > 50 * table[output].min()
@@ -77,13 +78,13 @@ def make_case(folder: Path, number: int, method: str, seed: int) -> Case:
 
 
 def _tolerances(readings: pd.Series, decades: bool, random: np.random.Generator) -> list[Tolerance]:
-    """Three RMS ones from 2 % to 60 % of the output's spread, and three worst-case ones three times as wide."""
+    """Three RMS ones from 1.5 % to 40 % of the output's spread, and three worst-case ones three times as wide."""
     relative = decades or (readings.min() > 0 and random.random() < 0.5)
     spread = 100 * np.log(readings.clip(1e-300)).std() if relative else readings.std()
     return [
         Tolerance(float(width * share * spread), "reading" if relative else "absolute", statistic)
         for statistic, width in (("rms", 1), ("worst case", 3))
-        for share in 0.02 * 30 ** ((np.arange(3) + random.random(3)) / 3)
+        for share in 0.015 * 27 ** ((np.arange(3) + random.random(3)) / 3)
     ]
 
 
@@ -92,7 +93,7 @@ def play(folder: Path, number: int, method: str, seed: int) -> list[dict]:
     case = make_case(folder, number, method, seed)
     models = list(case.models())
     errors = [case.errors(model) for model in models]
-    rehearsal = campaign.rehearse(case.family, min(REHEARSED, len(models[-1].labels)))
+    rehearsal = campaign.rehearse(case.family, min(REHEARSED, len(models[-1].labels)), compare=False)
     rows = []
     for tolerance in case.tolerances:
         scores = np.array([tolerance.score(missed, case.test[case.output]) for missed in errors])

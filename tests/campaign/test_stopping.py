@@ -32,10 +32,10 @@ def test_runs_in_one_corner_do_not_vouch_for_the_rest(family, measure, points):
 
 def test_a_tighter_tolerance_needs_more_runs(model):
     bound = advise(model, 1.0).outputs["y"].bound
-    near, far = (advise(model, bound / factor).more_runs for factor in (1.2, 6))
+    near, far = (advise(model, bound / factor) for factor in (1.2, 6))
     assert advise(model, bound * 1.001).done
-    assert 1 <= near[0] <= near[1]
-    assert near[0] < far[0]
+    assert 1 <= near.more_runs[0] <= near.likely_runs <= near.more_runs[1]
+    assert near.more_runs[0] < far.more_runs[0]
 
 
 def test_noise_is_named_when_it_puts_the_tolerance_out_of_reach(family, measure, points):
@@ -52,7 +52,8 @@ def test_repeats_prove_noise_under_either_method(either_family, measure, points)
     assert advise(either_family.migrate(runs), 1.0).outputs["y"].state == "too few runs"
 
 
-def test_a_suspect_run_must_be_settled_before_stopping(family, measure):
+def test_a_suspect_run_must_be_settled_before_stopping(families, measure):
+    family = families["staged"]
     runs = measure(family.schema.sample(16), noise=0.002)
     assert advise(family.migrate(runs), "3 %").done
     runs.loc[5, "y"] *= 10

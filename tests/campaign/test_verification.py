@@ -36,7 +36,7 @@ def test_the_bounds_are_those_of_chi_square(model, missed_by):
         ([1.1] * 5, "1", "too few runs"),
         ([2] * 5, "1", "fail"),
         ([0.1] * 9 + [1.01], "1 worst case", "fail"),
-        ([0.2] * 6, "1 worst case", "pass"),
+        ([0.15] * 6, "1 worst case", "pass"),
         ([0.9] * 20, "1 worst case", "too few runs"),
         ([0.9] * 45, "1 worst case", "pass"),
     ],

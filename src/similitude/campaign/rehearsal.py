@@ -105,6 +105,7 @@ def rehearse(
     most_runs: int = 30,
     space: Space | None = None,
     *,
+    compare: bool = True,
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Rehearsal:
@@ -113,14 +114,16 @@ def rehearse(
     Args:
         most_runs: Where each rehearsal ends, if the process has the rows.
         space: Only the rows within its ranges and limits take part.
+        compare: Whether to rehearse without migration too.
         workers: Processes to work in, as joblib's `n_jobs`.
         progress: Called with the number of trials done and their total.
     """
     if not isinstance(most_runs, int | np.integer) or not 1 <= most_runs <= MOST_RUNS:
         raise SettingError(f"Cannot rehearse {most_runs!r} runs. Give a whole number from 1 to {MOST_RUNS}.")
     players, notes = _cast(family, space or Space())
-    ways = (True, False) if len(family.processes) > 1 else (False,)
-    if len(ways) == 1:
+    ways = [True, False] if compare else [True]
+    if len(family.processes) == 1:
+        ways = [False]
         notes.append(
             "With one existing process there is none to migrate from, so it was rehearsed on its own runs alone. "
             "A new process that resembles it should need no more runs than that."

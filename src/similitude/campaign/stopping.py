@@ -25,7 +25,7 @@ CONFIDENCE = 0.9
 WORST_CASE = 2.5  # the largest error, in standard deviations at the least certain point
 UNSEEN = 1.4  # on the error that is not noise, for features that lie between the runs; set on simulated campaigns
 MOSTLY = 0.6  # noise is blamed once it is this share of the error
-FAST, SLOW = 2.0, 0.6  # the error falls as the number of runs to about one of these powers
+FAST, USUAL, SLOW = 3.5, 1.2, 0.45  # the error falls as the number of runs to about these powers
 FARTHEST_FORECAST = 500  # runs
 
 State = Literal["done", "more runs", "too few runs", "check suspects", "too noisy"]
@@ -43,16 +43,17 @@ class Standing:
     bound: float  # the error is unlikely to be above this
     noise: float  # the part that comes from the scatter of measurements, which no run removes
     more_runs: tuple[int, int | None]  # at least and at most, roughly; None if there is no end in sight
-    crosses_zero: bool = False  # under a tolerance that is a share of the reading
+    likely_runs: int | None = None  # within `more_runs`; None if there is no telling
+    crosses_zero: bool = False  # or comes close enough to it to swell a share of the reading
 
     def __str__(self) -> str:
         words = self.tolerance.describe
         error = f"the error is about {words(self.estimate)} and unlikely to be above {words(self.bound)}"
-        against = f"{error}; the tolerance is {self.tolerance}"
+        against, more = f"{error}; the tolerance is {self.tolerance}", _more(self.more_runs, self.likely_runs)
         text = {
             "done": f"{against}. That is met.",
-            "more runs": f"{against}. It needs {_more(self.more_runs)}.",
-            "too few runs": f"too few runs ({self.runs}) to judge the error. It needs {_more(self.more_runs)}.",
+            "more runs": f"{against}. It needs {more}.",
+            "too few runs": f"too few runs ({self.runs}) to judge the error. It needs {more}.",
             "check suspects": f"{against}. That is met only if its suspect runs are wrong.",
             "too noisy": f"{against}. Scatter alone, about {words(self.noise)}, puts that out of reach.",
         }[self.state]
@@ -77,13 +78,18 @@ class Advice:
         lows, highs = [low for low, _ in needs], [high for _, high in needs if high is not None]
         return max(lows, default=0), max(highs) if needs and len(highs) == len(needs) else None
 
+    @property
+    def likely_runs(self) -> int | None:
+        counts = [each.likely_runs for each in self.outputs.values() if each.state != "too noisy"]
+        return None if None in counts else max((count or 0 for count in counts), default=None)
+
     def __str__(self) -> str:
         if self.done:
             return "Stop: the tolerance is met. Freeze the model, and verify it on runs that it has not seen."
         sentences = []
         if self._in("more runs") or self._in("too few runs"):
-            sentences.append(f"Go on: the tolerance needs {_more(self.more_runs)}.")
-        if self._in("more runs") and self.more_runs[1] is None:
+            sentences.append(f"Go on: the tolerance needs {_more(self.more_runs, self.likely_runs)}.")
+        if self._in("more runs") and self.likely_runs is None and not self._in("too few runs"):
             sentences.append("Measuring one setting three times would show whether scatter is in the way.")
         if names := self._in("check suspects"):
             sentences.append(f"Check the suspect runs of {names}: correct, exclude or repeat them.")
@@ -132,9 +138,15 @@ def _standing(model: Model, name: str, tolerance: Tolerance, measured: pd.DataFr
         state = "too few runs"
     elif bound <= 1:
         state = "check suspects" if (rms(missed) if tolerance.statistic == "rms" else missed.max()) > 1 else "done"
-    more = (0, 0) if state in ("done", "check suspects") else _forecast(noise, excess, runs, fewest)
-    crosses = tolerance.basis == "reading" and bool(values.min() <= 0 <= values.max())
-    return Standing(name, tolerance, state, len(left_out), estimate, bound, noise, more, crosses)
+    more, likely = ((0, 0), 0) if state in ("done", "check suspects") else _forecast(noise, excess, runs, fewest)
+    crosses = tolerance.basis == "reading" and _nears_zero(values, tolerance.shares(total, values))
+    return Standing(name, tolerance, state, len(left_out), estimate, bound, noise, more, likely, crosses)
+
+
+def _nears_zero(values: Array, shares: Array) -> bool:
+    """An output may span decades and be none the worse, so the small readings must also carry the error."""
+    small = np.abs(values) <= 0.02 * np.abs(values).max()
+    return bool(values.min() <= 0 <= values.max() or rms(shares[small]) > 10 * rms(shares[~small]))
 
 
 def _widening(left_out: pd.DataFrame) -> float:
@@ -171,23 +183,24 @@ def _margin(runs: ArrayLike) -> Any:
     return accuracy.confidence_factor(np.maximum(runs, 1), CONFIDENCE)
 
 
-def _forecast(noise: float, excess: float, runs: int, fewest: int) -> tuple[int, int | None]:
-    """The error that runs can remove falls as a power of their number. At best, what now looks like noise does too."""
-    totals = np.arange(max(runs + 1, fewest), runs + FARTHEST_FORECAST)
+def _forecast(noise: float, excess: float, runs: int, fewest: int) -> tuple[tuple[int, int | None], int | None]:
+    """The range of further runs, and the likely number.
+
+    The error that runs can remove falls as a power of their number. At best, what now looks like noise does too.
+    """
+    if runs < fewest:  # the error is still that of a guess, and says little of what the first runs will leave
+        return (fewest - runs, None), None
+    totals = np.arange(runs + 1, runs + FARTHEST_FORECAST)
     growth = (totals + 1) / (runs + 1)
-    errors = np.hypot(noise, excess) * growth**-FAST, np.hypot(noise, excess * growth**-SLOW)
+    errors = np.hypot(noise, excess) * growth**-FAST, *(np.hypot(noise, excess * growth**-r) for r in (USUAL, SLOW))
     enough = (totals[_margin(totals) * error <= 1] - runs for error in errors)
-    low, high = (int(counts[0]) if len(counts) else None for counts in enough)
-    # Before the first few runs, the error is that of a guess, and says little of what they will leave.
-    return (
-        (fewest - runs, None if high is None or runs < 2 else high)
-        if runs < fewest
-        else (low or FARTHEST_FORECAST, high)
-    )
+    low, likely, high = (int(counts[0]) if len(counts) else None for counts in enough)
+    return (low or FARTHEST_FORECAST, high), likely
 
 
-def _more(runs: tuple[int, int | None]) -> str:
+def _more(runs: tuple[int, int | None], likely: int | None) -> str:
     low, high = runs
-    if high is None:
-        return f"at least {count_of(low, 'more run')}, and perhaps many more"
-    return f"about {count_of(low, 'more run')}" if low == high else f"about {low} to {high} more runs"
+    if likely is None:
+        return f"at least {count_of(low, 'more run')}"
+    spread = f" ({low} to {high})" if high else f" (at least {low}, and perhaps many)"
+    return f"about {count_of(likely, 'more run')}{'' if low == high else spread}"

@@ -19,6 +19,7 @@ from similitude.tolerance import Tolerance
 
 FEWEST_SETTINGS = 3
 CONFIDENCE = 0.9
+WORST_CASE = 3.0  # the largest error in the region, in RMS errors
 WILKS = 45  # this many runs all within a limit put 95 % of errors within it, with 90 % confidence, whatever their law
 SAME_READING = 1e-5  # relative: a copy that was saved to six figures, or converted between units, is still a copy
 
@@ -140,7 +141,7 @@ def _judge(
         lower = error * _factor(shares, len(shares), 1 - CONFIDENCE)
     else:
         error = lower = float(shares.max())
-        upper = error if settings >= WILKS else max(error, accuracy.Z95 * upper)
+        upper = error if settings >= WILKS else max(error, WORST_CASE * upper)
     return "fail" if lower > 1 else "pass" if upper <= 1 else "too few runs", error, lower, upper
 
 
