@@ -78,7 +78,8 @@ def march(flow: Flow) -> tuple[Array, Array]:
         heating = burning * (heat / (1 + heat * burnt) + fuel / (1 + fuel * burnt))  # dTt/Tt + 2 dm/m
         drag = flow.gamma * squared * 4 * flow.friction * flow.length / np.sqrt(area)
         bracket = -2 * (flow.area_ratio - 1) / area + (1 + flow.gamma * squared) * heating + drag
-        return -2 * squared * (1 + (flow.gamma - 1) / 2 * squared) * bracket
+        rate: Array = -2 * squared * (1 + (flow.gamma - 1) / 2 * squared) * bracket
+        return rate
 
     u = (flow.mach**2 - 1) ** 2
     choked_at = np.full(len(u), np.nan)

@@ -81,7 +81,7 @@ def _step(jacobian: Array, error: Array, pull: Array, ridge: Array) -> tuple[Arr
     error, pull = error[:, :, None], pull[:, :, None]
     if jacobian.shape[1] <= jacobian.shape[2]:
         curvature = jacobian @ jacobian.mT
-        return np.linalg.solve(_ridged(curvature, ridge), jacobian @ error - pull)[:, :, 0], curvature
+        return np.asarray(np.linalg.solve(_ridged(curvature, ridge), jacobian @ error - pull)[:, :, 0]), curvature
     curvature, drift = jacobian.mT @ jacobian, -pull / ridge[:, None, None]
     step = drift + jacobian @ np.linalg.solve(_ridged(curvature, ridge), error - jacobian.mT @ drift)
     return step[:, :, 0], curvature
