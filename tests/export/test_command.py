@@ -51,7 +51,7 @@ def test_it_writes_the_saved_model_and_prints_the_deviation(export, folder):
     status, printed, errors = export("--to", "python", "--range", "x=0.2:0.6", "--level", "0.5")
     assert (status, errors) == (0, "")
     assert "within the 10 % allowed" in printed
-    exported = runpy.run_path(str(folder / "export" / "model.py"))
+    exported = runpy.run_path(str(folder / "export" / "surrogate.py"))
     assert exported["INPUTS"] == {"x": {"unit": "m", "low": 0.2, "high": 0.6}}
     truth = Study.open(folder).saved_model().predict({"x": 0.4}, level=0.5).iloc[0]
     assert abs(exported["predict"]({"x": 0.4})["y_upper"] - truth.y_upper) < 0.1 * (truth.y_upper - truth.y_lower)
@@ -79,3 +79,15 @@ def test_a_range_that_cannot_be_read(export):
         2,
         "error: The range 'x=1' cannot be read. Write it like phi=0.3:0.6.\n",
     )
+
+
+@pytest.mark.parametrize(
+    ("to", "name"), [("c", "a.c"), ("fmu", "a.fmu"), ("table", "a.csv"), ("table", "a.xlsx"), ("table", "a.mat")]
+)
+def test_it_replaces_an_earlier_export_and_nothing_else(export, tmp_path, to, name):
+    path = tmp_path / name
+    assert [export("--to", to, "--output", str(path))[0] for _ in range(2)] == [0, 0]
+    path.write_text("x,y\n1,2\n")
+    status, _, errors = export("--to", to, "--output", str(path))
+    assert (status, path.read_text()) == (2, "x,y\n1,2\n")
+    assert "not an earlier export" in errors

@@ -44,12 +44,14 @@ def export(
     written, and the exit status is 1.
     """
     from similitude.export import DeviationWarning, export_model
-    from similitude.export.writing import destination
+    from similitude.export.writing import destination, is_export
     from similitude.study import Study
 
     study = Study.open(folder)
-    path = destination(to, output or study.folder / "export" / "model")
+    path = destination(to, output or study.folder / "export" / "surrogate")
     study.check_output(path)
+    if path.exists() and not is_export(path):
+        raise SettingError(f"{path} exists and is not an earlier export. Delete it, or give another --output.")
     model = study.saved_model()
     if study.is_stale(model):
         print("note: The study has changed since this model was fitted. `similitude fit` renews it.", file=sys.stderr)

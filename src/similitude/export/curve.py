@@ -28,8 +28,9 @@ Link = Literal["plain", "exp", "sqrt"]
 ROUGH, MIDDLING, SMOOTH = (1.0, 1.0), (1.0, 1.0, 1 / 3), (1.0, 1.0, 3 / 7, 2 / 21, 1 / 105)
 POLYNOMIALS = {"plain": (MIDDLING, SMOOTH), "exp": (ROUGH, MIDDLING, SMOOTH), "sqrt": (MIDDLING, SMOOTH)}
 BOUNDS = ((-6.0, 4.5), (-3.0, 20.0), (-6.0, 6.0))  # of the parameters of `Warp.of`
-MOST_CENTRES = 3000
-LESSON = 300  # the most points that a warp is learned from
+MOST_CENTRES = 6000
+LAST_CONTEST = 3000  # centres
+LESSON = (240, 800)  # the points that a warp is learned from: half as many as the centres, within these bounds
 GROWTH = 0.4  # centres added in one round, as a share of those already there
 SLACK = 0.1  # the misfit tolerated at a centre, as a share of the error allowed there
 JITTER = 1e-13  # keeps the kernel matrix positive definite in double precision
@@ -61,6 +62,7 @@ class Curve:
     weights: Array  # (m,)
     constant: float
     link: Link
+    search: "Search"  # where its fit stopped
 
     def __call__(self, t: Array) -> Array:
         g = self.constant + np.concatenate(
@@ -97,32 +99,48 @@ class _Shape:
     link: Link
 
 
-def fit_curve(samples: Samples, curls: Array, links: tuple[Link, ...]) -> Curve:
-    """A curve within the allowed error of every sample, or the nearest found with `MOST_CENTRES` centres.
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The state of a fit, from which it can go on after samples have been added at the end."""
 
-    `curls` (f,) is the first guess at each warp, and `links` are those that may be tried.
-    """
-    count, features = samples.t.shape
-    start = np.array([np.zeros(features), np.log(curls), np.zeros(features)])
-    rivals = [_Shape(start, 0.0, polynomial, link) for link in links for polynomial in POLYNOMIALS[link]]
-    shape = cautious = _Shape(start, 0.0, ROUGH, links[0])  # slow to converge, but nothing can mislead it
-    chosen = np.arange(min(count, 16 + 4 * features))
-    best, least, learned = None, np.inf, 0
+    rows: Indices  # the samples that are centres
+    shape: _Shape
+    rivals: tuple[_Shape, ...]
+    cautious: _Shape  # never tuned: slow to converge, but nothing can mislead it
+    contested: int = 0  # how many centres there were at the last contest
+
+    @classmethod
+    def start(cls, curls: Array, links: tuple[Link, ...]) -> "Search":
+        """`curls` (f,) is the first guess at each warp."""
+        guess = np.array([0 * curls, np.log(curls), 0 * curls])
+        rivals = tuple(_Shape(guess, 0.0, polynomial, link) for link in links for polynomial in POLYNOMIALS[link])
+        cautious = _Shape(guess, 0.0, ROUGH, links[0])
+        return cls(np.arange(16 + 4 * len(curls)), cautious, rivals, cautious)
+
+    def contest(self, samples: Samples) -> "Search":
+        rivals = tuple(_tune(samples, _lesson(self.rows), rival) for rival in self.rivals)
+        entries = (replace(self, shape=shape) for shape in (self.shape, self.cautious, *rivals))
+        return replace(min(entries, key=partial(_misfit, samples)), rivals=rivals, contested=len(self.rows))
+
+
+def fit_curve(samples: Samples, search: Search) -> Curve:
+    """A curve within the allowed error of every sample, or the nearest found with `MOST_CENTRES` centres."""
+    best, least = None, np.inf
     while True:
-        if 2.5 * learned <= len(chosen) <= MOST_CENTRES // 2:
-            rivals, learned = [_tune(samples, _lesson(chosen), rival) for rival in rivals], len(chosen)
-            shape = min([shape, cautious, *rivals], key=partial(_misfit, samples, chosen))
-        curve = _interpolate(samples, chosen, shape)
-        errors = _errors(curve, samples, 12 * len(chosen))
-        if errors.max() <= 1 or len(chosen) >= MOST_CENTRES // 2:
-            errors = _errors(curve, samples, count)
+        count = len(search.rows)
+        if 2.5 * search.contested <= count <= LAST_CONTEST:
+            search = search.contest(samples)
+        curve = _interpolate(samples, search)
+        errors = _errors(curve, samples, 12 * count)
+        if errors.max() <= 1 or count >= MOST_CENTRES // 2:
+            errors = _errors(curve, samples, len(errors))
             if errors.max() < least:
                 best, least = curve, errors.max()
-        errors[chosen] = 0
-        if errors.max() <= 1 or len(chosen) >= MOST_CENTRES:
-            return best or curve
-        room = min(int(GROWTH * len(chosen)), MOST_CENTRES - len(chosen))
-        chosen = np.concatenate([chosen, _worst(curve, samples.t, errors, room)])
+        errors[search.rows] = 0
+        if errors.max() <= 1 or count >= MOST_CENTRES:
+            return replace(best or curve, search=search)
+        added = _worst(curve, samples.t, errors, min(int(GROWTH * count), MOST_CENTRES - count))
+        search = replace(search, rows=np.concatenate([search.rows, added]))
 
 
 def _errors(curve: Curve, samples: Samples, count: int) -> Array:
@@ -146,25 +164,26 @@ def _worst(curve: Curve, t: Array, errors: Array, count: int) -> Indices:
     return ranked[picks]
 
 
-def _interpolate(samples: Samples, rows: Indices, shape: _Shape) -> Curve:
+def _interpolate(samples: Samples, search: Search) -> Curve:
+    rows, shape = search.rows, search.shape
     g, allowed = samples.transformed(rows, shape.link)
     warp = Warp.of(shape.parameters)
     centres = warp(samples.t[rows])
     gram = np.vstack(list(_kernel(centres, centres, shape.polynomial)))
     factor = _factor(gram, (SLACK * allowed / _spread(g, allowed)) ** 2 / np.exp(shape.amplitude))
     weights = cho_solve((factor, True), g - g.mean(), check_finite=False)
-    return Curve(warp, shape.polynomial, centres, weights, float(g.mean()), shape.link)
+    return Curve(warp, shape.polynomial, centres, weights, float(g.mean()), shape.link, search)
 
 
 def _lesson(chosen: Indices) -> Indices:
     """The rows to learn a warp from. Centres crowd where the curve is hardest, so half are spread evenly instead."""
-    half = min(len(chosen), LESSON // 2)
+    half = min(len(chosen), int(np.clip(len(chosen) / 2, *LESSON)) // 2)
     return np.union1d(chosen[np.linspace(0, len(chosen) - 1, half).astype(int)], np.arange(half))
 
 
-def _misfit(samples: Samples, chosen: Indices, shape: _Shape) -> float:
+def _misfit(samples: Samples, search: Search) -> float:
     """Errors count once they pass what is allowed, but no single one can decide."""
-    errors = _errors(_interpolate(samples, chosen, shape), samples, max(500, 4 * len(chosen)))
+    errors = _errors(_interpolate(samples, search), samples, max(500, 4 * len(search.rows)))
     return float(np.log1p(np.minimum(errors, 1e30) ** 4).sum())
 
 
@@ -206,7 +225,9 @@ def _cost(point: Array, t: Array, g: Array, noise: Array, polynomial: tuple[floa
 def _factor(gram: Array, noise: Array) -> Array:
     """The lower Cholesky factor of gram + diag(noise), with as much jitter as it needs."""
     for jitter in JITTER * 100.0 ** np.arange(8):
-        factor, failed = lapack.dpotrf(gram + np.diag(noise + jitter), lower=True, overwrite_a=True)
+        padded = gram.copy().T  # in Fortran's order, so that LAPACK works in place
+        padded[np.diag_indices(len(noise))] += noise + jitter
+        factor, failed = lapack.dpotrf(padded, lower=True, overwrite_a=True)
         if not failed:
             break
     return np.asarray(factor)

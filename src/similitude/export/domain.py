@@ -53,7 +53,7 @@ class Domain:
     def runs(self) -> Array:
         """The model's runs, where its interval is narrowest, moved into the box."""
         runs = self.model.runs
-        columns = [runs[v.name].map(v.levels.index) + 1 if v.levels else runs[v.name] for v in self.inputs]
+        columns = [[1 + v.levels.index(x) for x in runs[v.name]] if v.levels else runs[v.name] for v in self.inputs]
         return np.array(columns, dtype=float).T.clip(self.low, self.high)
 
     def draw(self, count: int, random: np.random.Generator) -> Array:
@@ -69,10 +69,10 @@ class Domain:
         return np.clip(points, self.low, self.high)
 
     def near(self, anchors: Array, points: Array, random: np.random.Generator) -> Array:
-        """Each of the points, moved most of the way to one of the anchors and given its levels."""
+        """Each of the points, brought 2 to 200 times nearer to one of the anchors, and given its levels."""
         anchors = anchors[random.integers(len(anchors), size=len(points))]
         numeric = np.array([not variable.levels for variable in self.inputs])
-        moved = anchors + numeric * (points - anchors) * random.random((len(points), 1)) ** 2 / 2
+        moved = anchors + numeric * (points - anchors) * 0.5 * 0.01 ** random.random((len(points), 1))
         return np.asarray(moved).clip(self.low, self.high)
 
     def frame(self, points: Array) -> pd.DataFrame:

@@ -56,6 +56,7 @@ def write_fmu(form: Form, label: Sequence[str], path: Path) -> str:
         f"sources/{name}.c": source,
     }
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        archive.comment = label[0].encode()
         for member, content in (*members.items(), *binaries.items()):
             entry = zipfile.ZipInfo(member)  # undated, so that one model gives one file
             entry.external_attr = 0o100644 << 16

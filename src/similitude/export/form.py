@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from similitude.arrays import Array
-from similitude.export.curve import MOST_CENTRES, Curve, Samples, fit_curve
+from similitude.export.curve import MOST_CENTRES, Curve, Link, Samples, Search, fit_curve
 from similitude.export.deviation import Deviation, try_out
 from similitude.export.domain import Domain, widths
 from similitude.parallel import Progress, run_all
 
 AIM = 0.5  # of the allowed deviation, at the points fitted: fresh ones are worse
 ENOUGH = 0.7  # of the allowed deviation, so that other points than ours are within it too
-WIDEST = 1e3  # upper bound over value, past which a ratio would demand too much of the value
-SAMPLES = (1, 4, 16)  # thousands, for each of up to four inputs, in successive attempts
+SAMPLES = (1, 2, 2, 2, 4, 4)  # thousands, for each of up to four inputs, in successive attempts
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ def features(domain: Domain) -> list[tuple[int, int]]:
 def reduce(
     domain: Domain, allowed: float, workers: int | None, progress: Progress | None
 ) -> tuple[Form, list[Deviation]]:
-    """Outputs that deviate too much are fitted again, to more points. No fit sees the points that it is judged on."""
+    """Outputs that deviate too much are refined on more points. No fit sees the points that it is judged on."""
     random = np.random.default_rng(0)
     outputs = domain.model.schema.outputs
     curls = domain.curls[[k for k, _ in features(domain)]]
@@ -70,9 +69,12 @@ def reduce(
     bands = domain.bands(points)
     for thousands in SAMPLES:
         more = domain.draw(1000 * thousands * min(len(domain.inputs), 4), random)
+        if fitted:  # centres crowd where there is fine detail, which is where to look for more of it
+            centres = np.concatenate([curve.search.rows for k in pending for curve in fitted[k].curves])
+            more[::3] = domain.near(points[centres], more[::3], random)
         points, bands = np.concatenate([points, more]), np.dstack([bands, domain.bands(more)])
         t = _encode(domain, points)
-        jobs = [(t, bands[k], curls, 0.0 - outputs[k].offset, AIM * allowed) for k in pending]
+        jobs = [(t, bands[k], curls, 0.0 - outputs[k].offset, AIM * allowed, fitted.get(k)) for k in pending]
         fitted |= zip(pending, run_all(_fit_band, jobs, workers, progress), strict=True)
         form = Form(domain, tuple(fitted.values()))
         trial = try_out(domain, form, random)
@@ -84,7 +86,7 @@ def reduce(
 
 
 def _can_grow(band: Band) -> bool:
-    return all(len(curve.weights) < MOST_CENTRES for curve in band.curves)
+    return all(len(curve.search.rows) < MOST_CENTRES for curve in band.curves)
 
 
 def _encode(domain: Domain, points: Array) -> Array:
@@ -94,14 +96,16 @@ def _encode(domain: Domain, points: Array) -> Array:
     ).astype(float)
 
 
-def _fit_band(t: Array, band: Array, curls: Array, zero: float, aim: float) -> Band:
+def _fit_band(t: Array, band: Array, curls: Array, zero: float, aim: float, earlier: Band | None) -> Band:
     allowed = aim * widths(band)
     value, lower, upper = band = band - zero
-    ratios = bool(lower.min() > 0 and (upper < WIDEST * value).all() and _skew(np.log(band)) < _skew(band))
+    ratios = bool(lower.min() > 0 and _skew(np.log(band)) < _skew(band) / 2)
+    links: tuple[Link, ...] = ("plain", "exp") if value.min() > 0 else ("plain",)
+    searches = [Search.start(curls, links), *2 * [Search.start(curls, ("exp", "sqrt"))]]
+    if earlier and earlier.ratios == ratios and all(rival.link in links for rival in earlier.value.search.rivals):
+        searches = [curve.search for curve in earlier.curves]
     lever = upper / value if ratios else 1  # how far a bound moves with the value
-    curve = fit_curve(
-        Samples(t, value, allowed / lever / 2), curls, ("plain", "exp") if value.min() > 0 else ("plain",)
-    )
+    curve = fit_curve(Samples(t, value, allowed / lever / 2), searches[0])
     left = np.maximum(allowed - lever * np.abs(curve(t) - value), allowed / 2)
 
     def gap_to(bound: Array) -> Samples:
@@ -109,9 +113,9 @@ def _fit_band(t: Array, band: Array, curls: Array, zero: float, aim: float) -> B
         return Samples(t, np.maximum(np.abs(gap), slack / 4), slack)
 
     below, above = gap_to(lower), gap_to(upper)
-    over = fit_curve(above, curls, ("exp", "sqrt"))
+    over = fit_curve(above, searches[2])
     symmetric = (np.abs(above.y - below.y) < 0.1 * below.allowed).all()
-    under = over if symmetric else fit_curve(below, curls, ("exp", "sqrt"))
+    under = over if symmetric else fit_curve(below, searches[1])
     return Band(curve, under, over, zero, ratios, bool(lower.min() >= 0))
 
 

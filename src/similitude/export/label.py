@@ -8,6 +8,8 @@ from similitude.export.domain import Domain
 from similitude.export.quoting import printable
 from similitude.schema import Variable
 
+SIGNATURE = "Exported by similitude"
+
 
 def titled(name: str, unit: str) -> str:
     return f"{name} [{unit}]" if unit else name
@@ -21,10 +23,11 @@ def describe(variable: Variable) -> str:
 def label(domain: Domain, deviations: Sequence[Deviation], allowed: float) -> list[str]:
     """Lines of printable text."""
     model = domain.model
-    settings = ", ".join(f"{name} = {value}" for name, value in model.configuration.items())
+    units = {variable.name: variable.unit for variable in model.schema.configuration}
+    settings = ", ".join(f"{titled(name, units[name])} = {value}" for name, value in model.configuration.items())
     held = "the next measurement" if domain.noise else "the noise-free curve"
     lines = [
-        f"Exported by similitude {__version__} from a {model.method} model of {len(model.labels)} runs.",
+        f"{SIGNATURE} {__version__} from a {model.method} model of {len(model.labels)} runs.",
         f"Model: {model.hash}",
         *([f"Configuration: {settings}"] if settings else []),
         f"The bounds hold {held} with {100 * domain.level:g} % probability.",

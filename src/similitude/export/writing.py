@@ -7,18 +7,19 @@ from os import PathLike
 from pathlib import Path
 
 from similitude.atomic import write_text
-from similitude.errors import SettingError, did_you_mean
+from similitude.errors import SettingError, SimilitudeError, did_you_mean
 from similitude.export.deviation import CHECKS, Deviation
 from similitude.export.domain import Domain
 from similitude.export.fmu import write_fmu
 from similitude.export.form import reduce
 from similitude.export.grid import tabulate
-from similitude.export.label import label
+from similitude.export.label import SIGNATURE, label
 from similitude.export.lookup import most_rows, write_lookup
 from similitude.export.quoting import identifier, printable
 from similitude.export.source import check_matlab_name, render
 from similitude.model import Model
 from similitude.parallel import Progress, on_one_thread
+from similitude.tables import read_sheets
 
 SUFFIXES = {"table": (".csv", ".xlsx", ".mat"), "matlab": (".m",), "c": (".c",), "python": (".py",), "fmu": (".fmu",)}
 
@@ -95,7 +96,19 @@ def export_model(
     return export
 
 
-def suffixes_of(to: str) -> tuple[str, ...]:
+def is_export(path: Path) -> bool:
+    """Whether a file was written by an export, or is empty, so that replacing it loses nothing."""
+    if not path.stat().st_size:
+        return True
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        return SIGNATURE.encode() in path.read_bytes()
+    try:
+        return [list(sheet.frame.columns[-1:]) for sheet in read_sheets(path, last_row=2)] == [["extrapolates"]]
+    except SimilitudeError:
+        return False
+
+
+def _suffixes_of(to: str) -> tuple[str, ...]:
     if to not in SUFFIXES:
         meant = [name for name, suffixes in SUFFIXES.items() if f".{to}" in suffixes]
         advice = f"A .{to} file is the format {meant[0]!r}." if meant else did_you_mean(to, SUFFIXES)
@@ -105,7 +118,7 @@ def suffixes_of(to: str) -> tuple[str, ...]:
 
 def destination(to: str, path: Path) -> Path:
     """The file that will be written: `path`, with the format's suffix if it has none."""
-    suffixes = suffixes_of(to)
+    suffixes = _suffixes_of(to)
     if path.is_dir():
         raise SettingError(f"{path} is a folder. Name a file in it, such as {path / ('model' + suffixes[0])}.")
     path = path if path.suffix else path.with_suffix(suffixes[0])
