@@ -133,3 +133,12 @@ def test_any_names_become_distinct_identifiers_and_inert_comments(names):
     for comment in map(quoting.c_comment, names):
         assert not any(token in comment for token in ("*/", "/*", "??", "\n", "\r"))
         assert not comment.rstrip().endswith("\\")
+
+
+def test_a_spike_in_one_corner(model_with, judged):
+    def band(x, z):
+        gap = 0.02 + 3 * np.exp(-np.hypot(x, z) / 0.02)
+        return x + z, gap, gap
+
+    done, found, _ = judged(model_with({"x": (0, 1), "z": (0, 1)}, {"y": band}))
+    assert max(done.deviation, found) < 0.1

@@ -92,8 +92,8 @@ def _show(done: "Export") -> None:
         (
             [
                 printable(each.output),
-                f"{each.largest:.1%}",
-                f"{each.rms:.1%}",
+                f"{100 * each.largest:.3g} %",
+                f"{100 * each.rms:.3g} %",
                 printable(f"{each.in_units:.2g} {each.unit}"),
             ]
             for each in done.deviations

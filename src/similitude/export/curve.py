@@ -28,6 +28,7 @@ Link = Literal["plain", "exp", "sqrt"]
 ROUGH, MIDDLING, SMOOTH = (1.0, 1.0), (1.0, 1.0, 1 / 3), (1.0, 1.0, 3 / 7, 2 / 21, 1 / 105)
 POLYNOMIALS = {"plain": (MIDDLING, SMOOTH), "exp": (ROUGH, MIDDLING, SMOOTH), "sqrt": (MIDDLING, SMOOTH)}
 BOUNDS = ((-6.0, 4.5), (-3.0, 20.0), (-6.0, 6.0))  # of the parameters of `Warp.of`
+MOST_AMPLITUDE = 20.0  # a curve that misses its own centres is too stiff, and its amplitude is raised up to this
 MOST_CENTRES = 6000
 LAST_CONTEST = 3000  # centres
 LESSON = (240, 800)  # the points that a warp is learned from: half as many as the centres, within these bounds
@@ -132,15 +133,18 @@ def fit_curve(samples: Samples, search: Search) -> Curve:
             search = search.contest(samples)
         curve = _interpolate(samples, search)
         errors = _errors(curve, samples, 12 * count)
-        if errors.max() <= 1 or count >= MOST_CENTRES // 2:
+        elsewhere = np.ones(len(errors), dtype=bool)
+        elsewhere[search.rows] = False
+        if (errors[elsewhere] <= 1).all() or count >= MOST_CENTRES // 2:
             errors = _errors(curve, samples, len(errors))
             if errors.max() < least:
                 best, least = curve, errors.max()
-        errors[search.rows] = 0
-        if errors.max() <= 1 or count >= MOST_CENTRES:
+        stiff = errors[search.rows].max() > 1 and search.shape.amplitude < MOST_AMPLITUDE
+        if count >= MOST_CENTRES or ((errors[elsewhere] <= 1).all() and not stiff):
             return replace(best or curve, search=search)
-        added = _worst(curve, samples.t, errors, min(int(GROWTH * count), MOST_CENTRES - count))
-        search = replace(search, rows=np.concatenate([search.rows, added]))
+        added = _worst(curve, samples.t, errors * elsewhere, min(int(GROWTH * count), MOST_CENTRES - count))
+        shape = replace(search.shape, amplitude=search.shape.amplitude + 3) if stiff else search.shape
+        search = replace(search, rows=np.concatenate([search.rows, added]), shape=shape)
 
 
 def _errors(curve: Curve, samples: Samples, count: int) -> Array:
@@ -195,7 +199,7 @@ def _tune(samples: Samples, rows: Indices, shape: _Shape) -> _Shape:
     factor = _factor(np.vstack(list(_kernel(z, z, shape.polynomial))), noise / np.exp(shape.amplitude))
     amplitude = np.log(g @ cho_solve((factor, True), g) / len(g) + 1e-2)  # the likeliest for the present warp
     # With one bound missing, L-BFGS-B's first step has unit length. Otherwise it leaps to a corner of the box.
-    bounds = [*(ends for ends in BOUNDS for _ in range(t.shape[1])), (None, 20.0)]
+    bounds = [*(ends for ends in BOUNDS for _ in range(t.shape[1])), (None, MOST_AMPLITUDE)]
     start, data = np.append(shape.parameters, amplitude), (t, g, noise, shape.polynomial)
     found = minimize(_cost, start, data, "L-BFGS-B", jac=True, bounds=bounds, options={"maxfun": 25, "ftol": 1e-3})
     return replace(shape, parameters=found.x[:-1].reshape(3, -1), amplitude=found.x[-1])

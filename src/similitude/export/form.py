@@ -12,6 +12,7 @@ from similitude.parallel import Progress, run_all
 
 AIM = 0.5  # of the allowed deviation, at the points fitted: fresh ones are worse
 ENOUGH = 0.7  # of the allowed deviation, so that other points than ours are within it too
+DENSITY = 40  # samples for each centre, short of which detail may lie unseen between them
 SAMPLES = (1, 2, 2, 2, 4, 4)  # thousands, for each of up to four inputs, in successive attempts
 
 
@@ -78,15 +79,16 @@ def reduce(
         fitted |= zip(pending, run_all(_fit_band, jobs, workers, progress), strict=True)
         form = Form(domain, tuple(fitted.values()))
         trial = try_out(domain, form, random)
-        pending = [k for k in pending if trial.deviations[k].largest > ENOUGH * allowed and _can_grow(fitted[k])]
+        pending = [k for k in pending if _unfinished(fitted[k], trial.deviations[k].largest / allowed, len(points))]
         if not pending:
             break
         points, bands = np.concatenate([points, trial.points]), np.dstack([bands, trial.bands])
     return form, trial.deviations
 
 
-def _can_grow(band: Band) -> bool:
-    return all(len(curve.search.rows) < MOST_CENTRES for curve in band.curves)
+def _unfinished(band: Band, share: float, samples: int) -> bool:
+    centres = max(len(curve.search.rows) for curve in band.curves)
+    return centres < MOST_CENTRES and (share > ENOUGH or samples < min(DENSITY * centres, 20_000))
 
 
 def _encode(domain: Domain, points: Array) -> Array:

@@ -37,7 +37,7 @@ def label(domain: Domain, deviations: Sequence[Deviation], allowed: float) -> li
         "",
         f"Outputs, in order, and their largest deviation from the model at {CHECKS:,} fresh points:",
         *(
-            f"  {k}. {titled(each.output, each.unit)}: {100 * each.largest:.1f} % of the interval's width"
+            f"  {k}. {titled(each.output, each.unit)}: {100 * each.largest:.3g} % of the interval's width"
             + (f", which is MORE than the {100 * allowed:g} % allowed" if each.largest > allowed else "")
             for k, each in enumerate(deviations, 1)
         ),

@@ -47,7 +47,7 @@ class Export:
 
     @property
     def verdict(self) -> str:
-        share = f"{100 * self.deviation:.1f} % of the interval's width"
+        share = f"{100 * self.deviation:.3g} % of the interval's width"
         found = f"At {CHECKS:,} fresh points, its largest deviation from the model is {share}"
         if self.met:
             return f"{found}: within the {100 * self.allowed:g} % allowed."
