@@ -142,3 +142,9 @@ def test_a_spike_in_one_corner(model_with, judged):
 
     done, found, _ = judged(model_with({"x": (0, 1), "z": (0, 1)}, {"y": band}))
     assert max(done.deviation, found) < 0.1
+
+
+def test_inputs_that_start_near_zero_are_not_taken_for_logarithms():
+    t = np.random.default_rng(0).random((500, 2))
+    curls = curve.guess_curls(t, np.exp(t[:, 0]) + np.log1p(1e4 * t[:, 1]), np.array([1e4, 1e4]))
+    assert curls.tolist() == pytest.approx([curve.STRAIGHT, 1e4])

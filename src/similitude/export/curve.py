@@ -28,6 +28,7 @@ Link = Literal["plain", "exp", "sqrt"]
 ROUGH, MIDDLING, SMOOTH = (1.0, 1.0), (1.0, 1.0, 1 / 3), (1.0, 1.0, 3 / 7, 2 / 21, 1 / 105)
 POLYNOMIALS = {"plain": (MIDDLING, SMOOTH), "exp": (ROUGH, MIDDLING, SMOOTH), "sqrt": (MIDDLING, SMOOTH)}
 BOUNDS = ((-6.0, 4.5), (-3.0, 20.0), (-6.0, 6.0))  # of the parameters of `Warp.of`
+STRAIGHT = 0.3  # a curl that hardly bends, but that the likelihood can move
 MOST_AMPLITUDE = 20.0  # a curve that misses its own centres is too stiff, and its amplitude is raised up to this
 MOST_CENTRES = 6000
 LAST_CONTEST = 3000  # centres
@@ -122,6 +123,25 @@ class Search:
         rivals = tuple(_tune(samples, _lesson(self.rows), rival) for rival in self.rivals)
         entries = (replace(self, shape=shape) for shape in (self.shape, self.cautious, *rivals))
         return replace(min(entries, key=partial(_misfit, samples)), rivals=rivals, contested=len(self.rows))
+
+
+def guess_curls(t: Array, g: Array, largest: Array) -> Array:
+    """(f,) for each feature in turn, the curl with which a sum of cubics follows g best.
+
+    An input that starts near zero spans decades, though g may be straight in it, and a poor guess traps the likelihood.
+    """
+    t, g = t[:1000], g[:1000]
+
+    def residual(curls: Array) -> float:
+        u = np.log1p(curls * t) / np.log1p(curls)
+        terms = np.column_stack([np.ones(len(t)), u, u**2, u**3])
+        return float(np.std(g - terms @ np.linalg.lstsq(terms, g)[0]))
+
+    curls = np.full(len(largest), STRAIGHT)
+    for k in 2 * np.flatnonzero(largest > STRAIGHT).tolist():
+        ladder = np.geomspace(STRAIGHT, largest[k], 5)
+        curls = min((np.where(np.arange(len(curls)) == k, curl, curls) for curl in ladder), key=residual)
+    return curls
 
 
 def fit_curve(samples: Samples, search: Search) -> Curve:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from similitude.arrays import Array
 from similitude.errors import DataError, SettingError, did_you_mean
+from similitude.export.curve import STRAIGHT
 from similitude.model import Model
 from similitude.schema import Variable
 
@@ -47,7 +48,7 @@ class Domain:
     @cached_property
     def curls(self) -> Array:
         """(inputs,) the c for which log1p(c·t) is about evenly spaced, for a fraction t of the range."""
-        return np.array([v.high / v.low - 1 if 0 < DECADE * v.low <= v.high else 0.3 for v in self.inputs])
+        return np.array([v.high / v.low - 1 if 0 < DECADE * v.low <= v.high else STRAIGHT for v in self.inputs])
 
     @cached_property
     def runs(self) -> Array:

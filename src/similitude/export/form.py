@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from similitude.arrays import Array
-from similitude.export.curve import MOST_CENTRES, Curve, Link, Samples, Search, fit_curve
+from similitude.export.curve import MOST_CENTRES, Curve, Link, Samples, Search, fit_curve, guess_curls
 from similitude.export.deviation import Deviation, try_out
 from similitude.export.domain import Domain, widths
 from similitude.parallel import Progress, run_all
@@ -103,9 +103,11 @@ def _fit_band(t: Array, band: Array, curls: Array, zero: float, aim: float, earl
     value, lower, upper = band = band - zero
     ratios = bool(lower.min() > 0 and _skew(np.log(band)) < _skew(band) / 2)
     links: tuple[Link, ...] = ("plain", "exp") if value.min() > 0 else ("plain",)
-    searches = [Search.start(curls, links), *2 * [Search.start(curls, ("exp", "sqrt"))]]
     if earlier and earlier.ratios == ratios and all(rival.link in links for rival in earlier.value.search.rivals):
         searches = [curve.search for curve in earlier.curves]
+    else:
+        guess = guess_curls(t, np.log(value) if "exp" in links else value, curls)
+        searches = [Search.start(guess, links), *2 * [Search.start(guess, ("exp", "sqrt"))]]
     lever = upper / value if ratios else 1  # how far a bound moves with the value
     curve = fit_curve(Samples(t, value, allowed / lever / 2), searches[0])
     left = np.maximum(allowed - lever * np.abs(curve(t) - value), allowed / 2)
