@@ -116,7 +116,7 @@ def test_bad_settings_write_nothing(hostile, tmp_path, to, name, options, messag
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("polynomial", [curve.ROUGH, curve.MIDDLING, curve.SMOOTH])
+@pytest.mark.parametrize("polynomial", [curve.matern(degree) for degree in (1, 2, 4)])
 def test_the_likelihood_gradient_matches_differences(polynomial):
     random = np.random.default_rng(0)
     data = (random.random((15, 2)), random.normal(size=15), np.full(15, 0.05), polynomial)

@@ -9,6 +9,7 @@ by the marginal likelihood of a Gaussian process, and the rival that errs least 
 error is worst, and the contest is held again as their number grows.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,9 +25,14 @@ from similitude.arrays import Array, Indices
 
 Link = Literal["plain", "exp", "sqrt"]
 
-# Matérn 3/2, 5/2 and 9/2: a kink needs the first, and an analytic function the fewest centres with the last.
-ROUGH, MIDDLING, SMOOTH = (1.0, 1.0), (1.0, 1.0, 1 / 3), (1.0, 1.0, 3 / 7, 2 / 21, 1 / 105)
-POLYNOMIALS = {"plain": (MIDDLING, SMOOTH), "exp": (ROUGH, MIDDLING, SMOOTH), "sqrt": (MIDDLING, SMOOTH)}
+
+def matern(degree: int) -> tuple[float, ...]:
+    """The polynomial p of the Matérn kernel of order degree + 1/2 (Rasmussen and Williams, 4.16)."""
+    return tuple(2**k * math.comb(degree, k) / math.perm(2 * degree, k) for k in range(degree + 1))
+
+
+# A kink needs a low degree, and a high one follows an analytic function with the fewest centres.
+DEGREES = {"plain": (2, 4), "exp": (1, 2, 4), "sqrt": (2, 4)}
 BOUNDS = ((-6.0, 4.5), (-3.0, 20.0), (-6.0, 6.0))  # of the parameters of `Warp.of`
 STRAIGHT = 0.3  # a curl that hardly bends, but that the likelihood can move
 MOST_AMPLITUDE = 20.0  # a curve that misses its own centres is too stiff, and its amplitude is raised up to this
@@ -115,8 +121,8 @@ class Search:
     def start(cls, curls: Array, links: tuple[Link, ...]) -> "Search":
         """`curls` (f,) is the first guess at each warp."""
         guess = np.array([0 * curls, np.log(curls), 0 * curls])
-        rivals = tuple(_Shape(guess, 0.0, polynomial, link) for link in links for polynomial in POLYNOMIALS[link])
-        cautious = _Shape(guess, 0.0, ROUGH, links[0])
+        rivals = tuple(_Shape(guess, 0.0, matern(degree), link) for link in links for degree in DEGREES[link])
+        cautious = _Shape(guess, 0.0, matern(1), links[0])
         return cls(np.arange(16 + 4 * len(curls)), cautious, rivals, cautious)
 
     def contest(self, samples: Samples) -> "Search":
