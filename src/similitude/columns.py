@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from similitude.arrays import Array
-from similitude.errors import DataError, SettingError, did_you_mean
+from similitude.errors import DataError, SettingError, UnitError, did_you_mean
+from similitude.units import convert
 
 Table = pd.DataFrame | Mapping[str, Any] | list[dict[str, Any]]
 """A DataFrame, a mapping from names to values, or a list of rows."""
@@ -27,6 +28,23 @@ def as_frame(table: Table, role: str) -> pd.DataFrame:
         return pd.DataFrame([table] if single and table else table)
     except ValueError as error:
         raise DataError(f"The {role} do not make a table: {error}.") from error
+
+
+def units_of(table: pd.DataFrame) -> Mapping[str, str]:
+    """The units that `read_table` found."""
+    return dict(table.attrs.get("units", {}))
+
+
+def in_units(table: pd.DataFrame, units: Mapping[str, str], role: str) -> pd.DataFrame:
+    """The table with its columns converted from the units that it carries, where both are known."""
+    for name, unit in units_of(table).items():
+        if unit and units.get(name, unit) not in ("", unit) and name in table.columns:
+            try:
+                table = table.assign(**{name: convert(numbers(table, name, role), unit, units[name])})
+            except UnitError as error:
+                raise UnitError(f"Column {name!r} of the {role}: {error}") from None
+            table.attrs["units"] = {**units_of(table), name: units[name]}
+    return table
 
 
 def column(table: pd.DataFrame, name: str, role: str) -> "pd.Series[Any]":

@@ -1,8 +1,7 @@
 """The existing processes, and what they teach about a new one."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,15 +10,15 @@ import pandas as pd
 
 from similitude import solver as solvers
 from similitude.arrays import Array
-from similitude.columns import Table, Uncertainty, as_frame, column, labels
+from similitude.columns import Table, Uncertainty, as_frame, column, in_units, labels, units_of
 from similitude.envelope import Envelope
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.measurements import Measurements
-from similitude.methods import method_named
+from similitude.methods import method_named, options_for, options_text
 from similitude.methods.interface import Base, Runs, Source, Surrogate
 from similitude.model import Model
 from similitude.parallel import Progress, run_all
-from similitude.relatives import ROLE, Relative, describe, split
+from similitude.relatives import ROLE, Relative, describe, digest, split
 from similitude.schema import Ranges, Schema
 
 MOST_RUNS = 2000
@@ -68,7 +67,8 @@ class Family:
             configuration: The columns that are fixed for each process, such as its size.
             method: "bayesian", or the paper's "staged".
             ranges: By input, its lowest and highest value or its levels. The default is what the table covers.
-            units: By column. They label results, and tell where zero is for units such as degC and psig.
+            units: By column, beside those that `read_table` found. They label results, tell where zero is for units
+                such as degC and psig, and are what later tables with other units are converted to.
             uncertainty: By output, the table's known standard uncertainty: a number, "1%" or a column's name.
             base: A function from a DataFrame of inputs and configuration to the outputs, used as one more relative.
             base_runs: How many points to ask `base` for. The default grows with the inputs, up to 250.
@@ -79,8 +79,10 @@ class Family:
         if existing is None and base is None:
             raise SettingError("Give a table of existing processes, a function as `base`, or both.")
         table = None if existing is None else as_frame(existing, ROLE)
+        if table is not None:
+            table, units = in_units(table, units or {}, ROLE), {**units_of(table), **(units or {})}
         schema, kept, process = describe(table, inputs, outputs, configuration, process, ranges or {}, units or {})
-        settings = _options_for(method, options or {})
+        settings = options_for(method, options or {})
         family = cls(schema, method, process, kept, settings, dict(uncertainty or {}), base, base_runs)
         if base is None or not schema.configuration:  # otherwise the base waits for the new configuration
             family._lesson({}, workers, progress)
@@ -116,7 +118,7 @@ class Family:
 
     def alone(self) -> "Family":
         """A family over the same ranges whose models ignore the relatives, to show what migration gains."""
-        return replace(self, method="bayesian", _options=_options_for("bayesian", {"relatives": False}), _lessons={})
+        return replace(self, method="bayesian", _options=options_for("bayesian", {"relatives": False}), _lessons={})
 
     def migrate(
         self,
@@ -134,7 +136,7 @@ class Family:
             configuration: Its configuration. What is not given is read from `runs`, or else taken as unknown.
             uncertainty: By output, the runs' known standard uncertainty: a number, "1%" or a column's name.
         """
-        table = pd.DataFrame() if runs is None else as_frame(runs, "runs")
+        table = pd.DataFrame() if runs is None else self.schema.frame(runs, "runs")
         if len(table) > MOST_RUNS:
             raise DataError(f"There are {len(table):,} runs, and the limit is {MOST_RUNS:,}. Average or thin them.")
         table = self._with_all_columns(table)
@@ -153,6 +155,7 @@ class Family:
         return Model.assemble(
             schema=schema,
             method=self.method,
+            options=options_text(self._options),
             configuration=settings,
             labels=table.index,
             measured=measured,
@@ -220,8 +223,7 @@ class _Lesson:
             x = x[np.lexsort(x.T)]
             extremes = [*np.nan_to_num(x, nan=0.5).argmin(axis=0), *np.nan_to_num(x, nan=0.5).argmax(axis=0)]
             x = x[np.union1d(extremes, np.linspace(0, len(x) - 1, 2000).astype(int))]
-        parts = [f"{each.name!r} {each.configuration.tolist()} {each.measured.digest()}" for each in relatives]
-        return cls(bases, x, hashlib.sha256("\n".join(parts).encode()).hexdigest())
+        return cls(bases, x, digest(relatives))
 
 
 def _sources(relatives: list[Relative], output: int, name: str) -> tuple[Source, ...]:
@@ -233,11 +235,3 @@ def _sources(relatives: list[Relative], output: int, name: str) -> tuple[Source,
 
 def _migrate(base: Base, runs: Runs, configuration: Array) -> Surrogate:
     return base.migrate(runs, configuration)
-
-
-def _options_for(method: str, given: Mapping[str, Any]) -> Any:
-    options = method_named(method).Options
-    known = [option.name for option in fields(options)]
-    if unknown := [name for name in given if name not in known]:
-        raise SettingError(f"The {method} method has no option {unknown[0]!r}. {did_you_mean(unknown[0], known)}")
-    return options(**given)

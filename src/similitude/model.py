@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from similitude import suggestion
 from similitude.arrays import Array
-from similitude.columns import Table, as_frame, label
+from similitude.columns import Table, label
 from similitude.envelope import Envelope
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.explanation import Explanation, explain
@@ -32,6 +32,7 @@ class Model:
 
     schema: Schema
     method: str
+    options: str  # the method's, as JSON
     _configuration: tuple[tuple[str, float | str], ...]
     labels: tuple[int | str, ...]  # the runs' index
     measured: Measurements
@@ -89,7 +90,7 @@ class Model:
         """
         if not 0 < level < 1:
             raise SettingError(f"The level is {level!r}. Give a probability between 0 and 1, such as 0.95.")
-        table = as_frame(points, "points")
+        table = self.schema.frame(points, "points")
         x = self.schema.encode(table, "points")
         bands = np.empty((len(self.surrogates), 3, len(x)))
         outside = np.empty(len(x), dtype=bool)
@@ -103,7 +104,10 @@ class Model:
         return pd.DataFrame(columns, index=table.index, copy=False)
 
     def evaluate(self, values: ArrayLike) -> Array:
-        """Predictions alone, without tables, for an optimiser's loop: (inputs,) to (outputs,), or (m, inputs) to (m, outputs)."""
+        """Predictions without tables or intervals, for an optimiser's loop.
+
+        Takes (inputs,) to (outputs,), or (m, inputs) to (m, outputs). A category is the place of its level.
+        """
         array = np.asarray(values, dtype=float)
         if array.ndim not in (1, 2) or array.shape[-1] != len(self.schema.inputs) or not np.isfinite(array).all():
             raise DataError(f"Give a finite number for each of the inputs {self.inputs}, in that order.")
@@ -112,7 +116,7 @@ class Model:
 
     def gradient(self, points: Table) -> pd.DataFrame:
         """The derivative of each output by each numeric input, in columns named (output, input)."""
-        table = as_frame(points, "points")
+        table = self.schema.frame(points, "points")
         x = self.schema.encode(table, "points")
         numeric = [variable for variable in self.schema.inputs if not variable.levels]
         slopes = np.empty((len(x), len(self.surrogates), len(numeric)))
@@ -209,7 +213,7 @@ class Model:
         return values - self._offsets
 
     def _curves(self, points: Table, output: str, kind: str) -> pd.DataFrame:
-        table, k = as_frame(points, "points"), self._place_of(output)
+        table, k = self.schema.frame(points, "points"), self._place_of(output)
         curves = getattr(self.surrogates[k], kind)(self.schema.encode(table, "points"))
         return pd.DataFrame(curves, index=table.index) - float(self._offsets[k])
 

@@ -29,6 +29,7 @@ class _Shared:
 
     schema: Schema
     method: str
+    options: str
     configuration: dict[str, float | str]
     labels: tuple[int | str, ...]
     measured: Measurements
@@ -56,7 +57,8 @@ def load(path: str | PathLike[str]) -> Model:
         raise ModelFileError(f"{path} is not a similitude model. Give a file that `fit` or `Model.save` wrote.")
     if isinstance(version := document.get("format_version"), int) and version > VERSION:
         raise ModelFileError(
-            f"{path} has model format {version}, and similitude {__version__} reads up to {VERSION}. Upgrade similitude."
+            f"{path} has model format {version}, and similitude {__version__} reads up to {VERSION}. "
+            "Upgrade similitude."
         )
     try:
         body = document["model"]
@@ -78,6 +80,7 @@ def _body(model: Model) -> dict[str, Any]:
     shared = _Shared(
         model.schema,
         model.method,
+        model.options,
         model.configuration,
         model.labels,
         model.measured,

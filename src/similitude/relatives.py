@@ -1,5 +1,6 @@
 """Take the user's table of existing processes apart: its schema, and the runs of each process."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from similitude.columns import Uncertainty, column, labels
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.measurements import Measurements
 from similitude.schema import Output, Ranges, Schema, Variable
+from similitude.units import absolute_offset
 
 ROLE = "existing processes"
 MOST_PROCESSES = 200
@@ -91,6 +93,12 @@ def split(table: pd.DataFrame, schema: Schema, process: str, uncertainty: Uncert
     return relatives
 
 
+def digest(relatives: list[Relative]) -> str:
+    """SHA-256 of the processes' names, configurations and rows, in any row order."""
+    parts = [f"{each.name!r} {each.configuration.tolist()} {each.measured.digest()}" for each in relatives]
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()
+
+
 def _fixed(block: Array, variable: Variable, process: str) -> Array:
     """A configuration value may stand in one row or in all, and may scatter as a measured one does."""
     if not len(block := block[~np.isnan(block[:, 0])]):
@@ -105,10 +113,6 @@ def _fixed(block: Array, variable: Variable, process: str) -> Array:
 
 
 def _output(name: str, unit: str) -> Output:
-    if not unit:
-        return Output(name)
-    from similitude.units import absolute_offset
-
     return Output(name, unit, absolute_offset(unit))
 
 

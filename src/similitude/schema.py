@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from similitude.arrays import Array, Mask
-from similitude.columns import column, label, labels, numbers
+from similitude.columns import Table, as_frame, column, in_units, label, labels, numbers
 from similitude.errors import DataError, SettingError, did_you_mean
 
 Ranges = Mapping[str, Sequence[Any]]
@@ -90,6 +90,15 @@ class Schema:
     def categorical(self) -> Mask:
         """(d,) which of the encoded inputs belong to a category."""
         return np.array([bool(variable.levels) for variable in self.inputs for _ in range(variable.width)])
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        columns: tuple[Variable | Output, ...] = (*self.inputs, *self.outputs, *self.configuration)
+        return {each.name: each.unit for each in columns if each.unit}
+
+    def frame(self, table: Table, role: str) -> pd.DataFrame:
+        """A user's table as a DataFrame in these units."""
+        return in_units(as_frame(table, role), self.units, role)
 
     @cached_property
     def _boxes(self) -> Array:

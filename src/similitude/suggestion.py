@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from similitude.arrays import Array, Indices
-from similitude.columns import Table, as_frame
+from similitude.columns import Table
 from similitude.errors import DataError, SettingError
 from similitude.parallel import on_one_thread
 
@@ -37,7 +37,7 @@ def suggest(
     if candidates is None:
         table = schema.sample(max(FREE_CANDIDATES, 4 * count)).drop_duplicates()
     else:
-        table = as_frame(candidates, "candidates")
+        table = schema.frame(candidates, "candidates")
     if count > len(table):
         raise DataError(f"{count} runs were asked for, but there are only {len(table)} candidates. Allow more.")
     if not count:
@@ -45,10 +45,12 @@ def suggest(
     x = schema.encode(table, "candidates")
     prices = _prices(cost, len(x))
     waiting = x[:0]
-    if pending is not None and len(queue := as_frame(pending, "pending runs")):
+    if pending is not None and len(queue := schema.frame(pending, "pending runs")):
         waiting = schema.encode(queue, "pending runs")
     area = np.vstack([x, waiting, model.measured.x])
-    if region is not None and not len(area := schema.encode(as_frame(region, "region's points"), "region's points")):
+    if region is not None and not len(
+        area := schema.encode(schema.frame(region, "region's points"), "region's points")
+    ):
         raise DataError("The region has no points. Give some, or leave it out.")
     shortlist = _spread(x, max(MOST_SCORED, 2 * count), prices)
     scene = np.vstack([x[shortlist], waiting]), area[_sample(area, MOST_REGION)]

@@ -8,7 +8,7 @@ Rows arrive sorted, so no result depends on the user's row order.
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from similitude.arrays import Array, Mask
+from similitude.arrays import Array, Indices, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +18,9 @@ class Runs:
     x: Array  # (n, d)
     y: Array  # (n,)
     sd: Array  # (n,) known standard uncertainty of y, NaN where unknown
+
+    def take(self, rows: Indices) -> "Runs":
+        return Runs(self.x[rows], self.y[rows], self.sd[rows])
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,12 +11,13 @@ import pandas as pd
 
 from similitude.arrays import Array, Mask
 from similitude.errors import DataError, ModelFileError, SettingError, SimilitudeError
-from similitude.family import Family, _Lesson
+from similitude.family import Family
 from similitude.measurements import Measurements
+from similitude.methods import options_for, options_text
 from similitude.model import Model
 from similitude.model_file import load
 from similitude.parallel import Progress
-from similitude.relatives import describe, split
+from similitude.relatives import describe, digest, split
 from similitude.study import rows, sheets
 from similitude.study.assembly import assemble, assemble_points
 from similitude.study.parts import paths_of
@@ -132,14 +133,15 @@ class Study:
         return load(self.model_path)
 
     def is_stale(self, model: Model) -> bool:
-        """Whether the study's data, columns, ranges or method have changed since the model was fitted."""
+        """Whether the study's data, columns, ranges, method or options have changed since the model was fitted."""
         roles = (self.inputs, self.outputs, list(self.settings.configuration), self.settings.process)
         schema = describe(self.existing, *roles, self.ranges, self.units)[0].with_levels_of(self.runs, "runs")
-        if (model.method, model.schema, model.configuration) != (self.settings.method, schema, self.configuration):
+        method = self.settings.method, options_text(options_for(self.settings.method, self.settings.options))
+        if (model.method, model.options, model.schema, model.configuration) != (*method, schema, self.configuration):
             return True
         relatives = split(self.existing, schema, self.settings.process, self._uncertainty("existing_uncertainty"))
         measured = Measurements.of(self.runs, schema, self.uncertainty, "runs")
-        return (model.existing_hash, model.measured.digest()) != (_Lesson.of(relatives, []).digest, measured.digest())
+        return (model.existing_hash, model.measured.digest()) != (digest(relatives), measured.digest())
 
     def check_output(self, path: Path) -> None:
         """Refuse a place to write where the study reads: a file there would be lost, or taken for data."""
