@@ -3,7 +3,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from math import sin
 from multiprocessing import get_context
@@ -16,12 +15,13 @@ from similitude.campaign.command import RunFailed
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses signals")
 SOLVER = """
-import math, os, signal, sys, time
+import fcntl, math, os, signal, sys, time
 x, z = map(float, sys.argv[1:])
 if os.path.exists("fuse") and os.path.exists("log") and len(open("log").readlines()) == 4:
-    os.remove("fuse")
+    os.rename("fuse", "blown")
+    fcntl.flock(held := open("blown"), fcntl.LOCK_EX)
     os.kill(os.getppid(), signal.SIGKILL)
-    time.sleep(2)  # it must not outlive the loop, and go on to log a run that nobody records
+    time.sleep(60)  # it must not outlive the loop, and go on to log a run that nobody records
 print(x, z, file=open("log", "a"))
 print("iteration 1: y = 0")
 print("y =", 3 + 1.5 * math.sin(2.5 * x + 0.15) + z * (1 + 0.3 * x))
@@ -35,6 +35,13 @@ def solver():
 
 def entries(path):
     return json.loads(path.read_text())["runs"]
+
+
+def wait_for_release(lock):
+    import fcntl
+
+    with lock.open() as free:
+        fcntl.flock(free, fcntl.LOCK_EX)
 
 
 def python(code, *arguments):
@@ -88,6 +95,7 @@ def test_a_killed_loop_loses_and_repeats_no_finished_run(folder, similitude, mon
     (folder / "fuse").touch()
     words = ["loop", "--command", f"'{sys.executable}' -S solve.py {{x}} {{z}}", "--budget", "30"]
     assert subprocess.run([sys.executable, "-m", "similitude", *words], capture_output=True).returncode == -9
+    wait_for_release(folder / "blown")
     study = Study.open(folder)
     assert len(study.runs) == 4
     assert len(study.pending) >= 1
@@ -181,15 +189,13 @@ def test_a_command_that_fails_gives_its_last_words():
 
 @posix
 def test_a_timeout_ends_the_whole_process_tree(tmp_path):
-    import fcntl
-
-    lock = tmp_path / "lock"
+    (lock := tmp_path / "lock").touch()
     child = f"import fcntl, time; f = open({str(lock)!r}, 'w'); fcntl.flock(f, fcntl.LOCK_EX); time.sleep(60)"
+    child += "; print('survived', file=f, flush=True)"
     with pytest.raises(RunFailed, match="timed out"):
         python("import subprocess, sys; subprocess.run([sys.executable, '-S', '-c', sys.argv[1]])", child)({}, 2)
-    time.sleep(0.2)
-    with lock.open() as free:
-        fcntl.flock(free, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    wait_for_release(lock)
+    assert not lock.read_text()
 
 
 @pytest.mark.parametrize(

@@ -18,9 +18,9 @@ from similitude.errors import SettingError
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 TAIL = 1 << 20  # bytes read from the end of a program's output, however much it logs
-WATCHER = "import os, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), 9)"
+WATCHER = "import os, sys; sys.stdin.read(); os.killpg(os.getpid(), 9)"
 
-_running: dict["subprocess.Popen[bytes]", "Command"] = {}
+_running: dict[int, "Command"] = {}  # by the process that leads each run
 
 
 class RunFailed(Exception):
@@ -67,51 +67,50 @@ class Command:
             return _results(_tail(out))
 
     def end(self) -> None:
-        """End its runs in this process. Each has a session of its own, which Ctrl-C does not reach."""
-        for process, command in list(_running.items()):
+        """End its runs in this process. Each has a process group of its own, which Ctrl-C does not reach."""
+        for leader, command in list(_running.items()):
             if command is self:
-                _end(process)
+                _end(leader)
 
     @contextmanager
     def _started(
         self, arguments: list[str], given: IO[bytes], out: IO[bytes], err: IO[bytes]
     ) -> Iterator["subprocess.Popen[bytes]"]:
-        process = subprocess.Popen(arguments, stdin=given, stdout=out, stderr=err, start_new_session=True)
-        _running[process] = self
-        try:
-            with _watched(process):
+        with (
+            _watched_group() as group,
+            subprocess.Popen(arguments, stdin=given, stdout=out, stderr=err, process_group=group) as process,
+        ):
+            _running[leader := group or process.pid] = self
+            try:
                 yield process
-        finally:
-            _end(process)
-            process.wait()
-            del _running[process]
+            finally:
+                _end(leader)
+                process.kill()  # it may have left the group
+                del _running[leader]
 
 
 @contextmanager
-def _watched(process: "subprocess.Popen[bytes]") -> Iterator[None]:
-    """Were the loop killed outright, the program would run on unrecorded, beside its own repeat once the loop resumed.
+def _watched_group() -> Iterator[int | None]:
+    """A process group that ends when this process does, however that comes about.
 
-    A watcher reads from a pipe that only the loop holds open, and ends the program when the pipe closes.
+    Otherwise a killed loop's program would run on unrecorded, beside its own repeat once the loop resumed. The group's
+    leader reads from a pipe that only this process holds open, and ends the group when the pipe closes.
     """
     if sys.platform == "win32":
-        yield
+        yield None
         return
-    arguments = [sys.executable, "-I", "-S", "-c", WATCHER, str(process.pid)]
     with subprocess.Popen(
-        arguments, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
-    ) as watcher:
-        try:
-            yield
-        finally:
-            watcher.kill()
+        [sys.executable, "-I", "-S", "-c", WATCHER], stdin=subprocess.PIPE, process_group=0
+    ) as leader:
+        yield leader.pid
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
+def _end(leader: int) -> None:
     if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True, check=False)
+        subprocess.run(["taskkill", "/T", "/F", "/PID", str(leader)], capture_output=True, check=False)
     else:
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+            os.killpg(leader, signal.SIGKILL)
 
 
 def _tail(stream: IO[bytes]) -> list[str]:

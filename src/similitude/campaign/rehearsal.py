@@ -23,7 +23,7 @@ MOST_ROWS = 400  # of a process, to choose runs from and to test on
 MOST_RUNS = 500
 FEWEST_SETTINGS = 4
 BOUGHT = 2 / 3  # of a process's settings, at most; the rest test the model
-CONFIDENCE = 0.9  # of each end of the range
+CONFIDENCE = 0.95  # of each end of the range
 USUAL_SCATTER = 0.6  # of the logarithm of the error, between processes
 USUAL_WEIGHT = 2  # the usual scatter counts as this many processes
 
@@ -126,7 +126,7 @@ def rehearse(
         ways = [False]
         notes.append(
             "With one existing process there is none to migrate from, so it was rehearsed on its own runs alone. "
-            "A new process that resembles it should need no more runs than that."
+            "A new process that resembles it will usually need fewer runs than that."
         )
     jobs = [(family, name, *player, migrated, most_runs) for name, player in players.items() for migrated in ways]
     results = run_all(_play, jobs, workers, progress)

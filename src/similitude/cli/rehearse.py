@@ -42,9 +42,7 @@ def rehearse(
     if not tolerances:
         print("Give --tolerance, or a `tolerance` in study.toml, to learn how many runs it takes.")
         return
-    ways = (
-        {True: "with migration", False: "without"} if rehearsal.migrated else {False: "without migration, so at most"}
-    )
+    ways = {True: "with migration", False: "without"} if rehearsal.migrated else {False: "without migration"}
     needs = {words: rehearsal.runs_needed(tolerances, migrated=way) for way, words in ways.items()}
     for name, allowed in tolerances.items():
         print(f"Runs to bring {name} within {allowed}:")
