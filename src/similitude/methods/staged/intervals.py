@@ -11,6 +11,7 @@ from similitude.methods.staged.migration import LEAST_NOISE, Migration
 
 PRIOR_RUNS = 3  # what the usual sizes are worth, in Student's degrees of freedom
 TRUST = 4.0  # and in runs, against the leave-one-out errors
+WIDEST = 1000.0  # the factor to a bound on the logarithmic scale, where a curve that nears zero has no limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,5 +56,9 @@ class Spread:
         from scipy.special import stdtrit
 
         reach = stdtrit(self.runs + PRIOR_RUNS, (1 + level) / 2) * np.sqrt(variance)
-        middle, first, second = self.migration.amendment.new.invert(np.array([value, value - reach, value + reach]))
+        scale = self.migration.amendment.new
+        if scale.logarithmic:
+            most = np.log(WIDEST) / abs(scale.spread)
+            reach = most * np.tanh(reach / most)
+        middle, first, second = scale.invert(np.array([value, value - reach, value + reach]))
         return Band(middle, np.minimum(first, second), np.maximum(first, second))
