@@ -112,7 +112,7 @@ class Model:
         if array.ndim not in (1, 2) or array.shape[-1] != len(self.schema.inputs) or not np.isfinite(array).all():
             raise DataError(f"Give a finite number for each of the inputs {self.inputs}, in that order.")
         predicted = self._values(self.schema.encode_array(array.reshape(-1, array.shape[-1])))
-        return predicted[0] if array.ndim == 1 else predicted  # type: ignore[no-any-return]
+        return predicted[0] if array.ndim == 1 else predicted
 
     def gradient(self, points: Table) -> pd.DataFrame:
         """The derivative of each output by each numeric input, in columns named (output, input)."""

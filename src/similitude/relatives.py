@@ -128,7 +128,7 @@ def _check_names(
     if taken := [name for name in names if name in results]:
         raise SettingError(f"Predictions use the name {taken[0]!r} for a column of their own. Rename yours.")
     if twice := [
-        name for name, count in Counter([*inputs, *outputs, *(configuration or [process])]).items() if count > 1
+        name for name, count in Counter([*inputs, *outputs, *(configuration or [process or ""])]).items() if count > 1
     ]:
         raise SettingError(f"Column {twice[0]!r} is named twice. Give each column one role.")
     if unknown := [name for name in ranges if name not in inputs + configuration]:

@@ -11,6 +11,7 @@ import pandas as pd
 from similitude.arrays import Array, Mask
 from similitude.columns import Table, as_frame, column, in_units, label, labels, numbers
 from similitude.errors import DataError, SettingError, did_you_mean
+from similitude.even_points import even_points
 
 Ranges = Mapping[str, Sequence[Any]]
 """By column: its lowest and highest value, or the names of a category's levels."""
@@ -116,7 +117,7 @@ class Schema:
 
     def encode_array(self, values: Array) -> Array:
         """As `encode`, from an array (n, inputs) in which a category is the number of its level."""
-        x = (values - self._boxes[0]) / self._boxes[1]
+        x: Array = (values - self._boxes[0]) / self._boxes[1]
         if x.shape[1] == len(self.categorical):
             return x
         blocks = [values[:, [k]] == np.arange(v.width) if v.levels else x[:, [k]] for k, v in enumerate(self.inputs)]
@@ -164,15 +165,6 @@ class Schema:
         """Points spread evenly through the ranges, the same on every call."""
         fractions = even_points(count, len(self.inputs))
         return pd.DataFrame({v.name: v.at(fractions[:, k]) for k, v in enumerate(self.inputs)})
-
-
-def even_points(count: int, dimensions: int) -> Array:
-    """(count, dimensions) Roberts' additive low-discrepancy sequence, stretched to reach the faces of the unit box."""
-    ratio = 2.0
-    for _ in range(40):  # converges on the root of r^(d+1) = r + 1
-        ratio = (1 + ratio) ** (1 / (dimensions + 1))
-    points = (0.5 + np.arange(count)[:, None] / ratio ** np.arange(1, dimensions + 1)) % 1
-    return np.clip(1.04 * points - 0.02, 0, 1)
 
 
 def _is_category(cells: "pd.Series[Any]") -> bool:

@@ -100,4 +100,4 @@ def _spread(x: Array, count: int, prices: Array) -> Indices:
     remote = np.argsort(-((x - x.mean(axis=0)) ** 2).sum(axis=1).round(9), kind="stable")[: len(x) // 20]
     cheap = np.flatnonzero(prices < np.quantile(prices, 0.05) + 1e-12)
     parts = [rows[_sample(x[rows], count // 4)] for rows in (remote, cheap)]
-    return order[np.unique(np.concatenate([_sample(x, count // 2), *parts, x.argmin(axis=0), x.argmax(axis=0)]))]
+    return np.take(order, np.unique(np.hstack([_sample(x, count // 2), *parts, x.argmin(axis=0), x.argmax(axis=0)])))

@@ -92,7 +92,7 @@ class Method(Protocol):
     """A package under `similitude.methods`."""
 
     Options: type[Any]  # a frozen dataclass, with a default for every field
-    Surrogate: type[Any]
+    Surrogate: Any  # the class
 
     def fit(self, sources: tuple[Source, ...], categorical: Mask, options: Any) -> Base:
         """`categorical` (d,) marks the 0/1 columns."""

@@ -10,10 +10,11 @@ import pandas as pd
 
 from similitude.arrays import Array, Mask
 from similitude.errors import SettingError, did_you_mean
+from similitude.even_points import even_points
 from similitude.explanation import Explanation
 from similitude.model import CHUNK, Model
 from similitude.plots.axis import Axis, number, spans_decades, titled
-from similitude.schema import Output, Variable, even_points
+from similitude.schema import Output, Variable
 from similitude.tolerance import Tolerance
 
 PROBES = 96  # points at which the model is sampled for its scale and for each input's influence

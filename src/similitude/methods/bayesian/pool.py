@@ -1,87 +1,116 @@
-"""The existing processes on one output scale, as one Gaussian process."""
+"""The existing processes on one output scale, fitted together and reduced to kernel expansions."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from similitude.arrays import Array, Indices
-from similitude.methods.bayesian.kernel import bend, blend, squared_distances
+from similitude.methods.bayesian.kernel import Bend, counterpart, lift, rational
 
-LEVEL = 9.0  # prior variance of each process's constant
+CACHE = 50_000  # kernel values that fit in the processor's cache
 
 
-class View(NamedTuple):
-    """The pool at m points."""
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """Each process's curve, then R modes of the error of their mean, as sums of kernels at the centres."""
 
-    x: Array  # (m, d) in the box of the existing data
-    u: Array  # (m, d) bent
-    curves: Array  # (m, K)
-    slopes: Array  # (m, K, d) by u
-    explained: Array  # (m, M) the base's error has covariance prior - explained explained'
+    bends: Array  # (d,)
+    inverse_lengths: Array  # (2, d) of the shared curve and of the deviations
+    tails: Array  # (2,)
+    centres: Array  # (M, d) moved and bent
+    owners: Indices  # (M,) the process of each centre; K for those that belong to the mean curve
+    gains: Array  # (K,)
+    deviations: Array  # (K,) variances
+    constant: float  # the variance of each process's constant
+    coefficients: Array  # (M, 1 + R) for the curves, and for the modes
+    levels: Array  # (K,) from standardised to the output's scale
+    sizes: Array  # (K,) negative for a mirrored process
+
+    @cached_property
+    def weights(self) -> tuple[Array, Array, Array]:
+        """Of the kernels (2, M, K + R) and of 1 (K + R,); and of the shared kernel's slopes (M, d + 1)."""
+        count = len(self.gains)
+        shares = np.vstack([np.eye(count), np.full(count, 1 / count)])
+        member = shares[self.owners]
+        columns = np.hstack([np.tile(self.coefficients[:, :1], count) * self.sizes, self.coefficients[:, 1:]])
+        targets = shares[np.minimum(np.arange(columns.shape[1]), count)].T  # (K, K + R)
+        shared = np.outer(member @ self.gains, self.gains @ targets) * columns
+        own = (member * self.deviations) @ targets * columns
+        constants = self.constant * (member @ targets * columns).sum(axis=0)
+        constants[:count] += self.levels
+        pull = -2 * self.tails[0] * self.gains.mean() * (member @ self.gains) * self.coefficients[:, 0]
+        return np.array([shared, own]), constants, np.column_stack([self.centres, np.ones(len(pull))]) * pull[:, None]
+
+
+class Stack:
+    """Expansions of equal size, evaluated side by side along a first axis of J."""
+
+    def __init__(self, expansions: list[Expansion]) -> None:
+        kernels = 1 + (len(expansions[0].gains) > 1)
+        weights, constants, pulls = zip(*(each.weights for each in expansions), strict=True)
+        self.weights, self.constants = np.array(weights)[:, :kernels], np.array(constants)[:, None]
+        self.pulls = np.array(pulls)
+        self.bend = Bend(np.array([each.bends for each in expansions])[:, None])
+        self.inverse_lengths = np.array([each.inverse_lengths[:kernels] for each in expansions])[:, :, None]
+        self.tails = np.array([each.tails[:kernels] for each in expansions])[:, :, None, None]
+        centres = np.array([each.centres for each in expansions])[:, None]
+        self.counterpart = counterpart(centres * self.inverse_lengths, 1.0)
+
+    def at(self, v: Array) -> tuple[Array, Array]:
+        """At bent points (J, m, d): the columns (J, m, K + R), and the slopes of the standardised shared curve by v."""
+        lifted = lift(v[:, None] * self.inverse_lengths)
+        columns, pulls = [], []
+        rows = max(CACHE // self.counterpart[:, :, 0].size, 8)
+        for start in range(0, max(v.shape[1], 1), rows):
+            q = lifted[:, :, start : start + rows] @ self.counterpart
+            k = rational(q, self.tails)
+            columns.append(k @ self.weights)
+            pulls.append(np.divide(k[:, 0], q[:, 0], out=q[:, 0]) @ self.pulls)
+        return np.concatenate(columns, axis=2).sum(axis=1) + self.constants, self._slopes(v, np.hstack(pulls))
+
+    def shared_at(self, v: Array) -> tuple[Array, Array]:
+        """The standardised shared curve alone (J, m), and its slopes."""
+        q = lift(v * self.inverse_lengths[:, 0]) @ self.counterpart[:, 0]
+        k = rational(q, self.tails[:, 0])
+        values = (k @ self.pulls[..., -1:] / (-2 * self.tails[:, 0]))[..., 0]
+        return values, self._slopes(v, np.divide(k, q, out=q) @ self.pulls)
+
+    def _slopes(self, v: Array, pulls: Array) -> Array:
+        return (pulls[..., -1:] * v - pulls[..., :-1]) * self.inverse_lengths[:, 0] ** 2
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """Process k is level_k + size_k (gain_k f(u) + d_k(u)): a shared curve and a deviation of its own."""
+    """The expansion, and what a new process may expect from it. Spreads are over the points that the data covers."""
 
-    bends: Array  # (d,)
-    shared: Array  # (d,) inverse length scales of f
-    own: Array  # (d,) inverse length scales of d
-    rough: Array  # (2,) the Matérn share of f and of d
-    gains: Array  # (K,) times the amplitude of f
-    deviations: Array  # (K,) variances of d
-    centres: Array  # (M, d) bent
-    owners: Indices  # (M,)
-    noises: Array  # (M,) variances
-    weights: Array  # (2, M, K) of the kernels of f and d at the centres, in each curve
-    levels: Array  # (K,)
-
-    def view(self, x: Array, errors: bool = True) -> View:
-        u = bend(x, self.bends)[0]
-        m, d = u.shape
-        curves, slopes, kernels = self.levels, 0.0, []
-        for inverse, rough, weights, moments in zip((self.shared, self.own), self.rough, self.weights, self._moments):
-            k, slope = blend(squared_distances(u * inverse, self.centres * inverse), rough)
-            pulls = (slope @ moments).reshape(m, len(self.levels), d + 1)
-            curves = curves + k @ weights
-            slopes = slopes + (pulls[..., :d] - pulls[..., d:] * u[:, None]) * inverse**2
-            kernels.append(k)
-            if len(self.levels) == 1:
-                break
-        if not errors:
-            return View(x, u, curves, slopes, u[:, :0])
-        count = len(self.levels)
-        cross = kernels[0] * (self.gains.mean() * self.gains[self.owners]) + LEVEL / count
-        if count > 1:
-            cross += kernels[1] * (self.deviations[self.owners] / count)
-        return View(x, u, curves, slopes, cross @ self._whitening.T)
-
-    def covariances(self, a: View, b: View) -> tuple[Array, Array]:
-        """(m, n) the covariance of the mean curve's error, and the correlation of a process's own deviation."""
-        f, d = (blend(squared_distances(a.u * s, b.u * s), r)[0] for s, r in zip((self.shared, self.own), self.rough))
-        return self._prior(f, d) - a.explained @ b.explained.T, d
-
-    def variances(self, a: View) -> Array:
-        return np.maximum(self._prior(1.0, 1.0) - np.einsum("mj,mj->m", a.explained, a.explained), 0)
-
-    def _prior(self, f, d):
-        count = len(self.levels)
-        return self.gains.mean() ** 2 * f + self.deviations.mean() / count * d + LEVEL / count
+    logarithmic: bool
+    expansion: Expansion
+    evidence: float  # log likelihood of a row, in the plain output
+    moves: Array  # (K, 2, d) each process's shift and log stretch
+    extents: Array  # (K, 2, d) the middle and the width of its range, once moved
+    means: Array  # (K,) of the curves
+    covariance: Array  # (K, K) of the curves
+    noise: float  # typical sd, over the spread
+    uneven: float  # the share of its variance that is even on the other output scale
+    blur: float  # sd of the mean curve's error that the modes leave out, standardised
+    relevance: Array  # (d,) each input's share of the variation
+    unlikeness: Array  # (4,) how the processes differ: in level, size and shape, and beyond what the others explain
 
     @cached_property
-    def _moments(self) -> Array:
-        extended = np.column_stack([self.centres, np.ones(len(self.centres))])
-        return (self.weights[..., None] * extended[:, None]).reshape(2, len(extended), -1)
+    def spreads(self) -> Array:
+        return np.sqrt(self.covariance.diagonal())
 
     @cached_property
-    def _whitening(self) -> Array:
-        u, gains = self.centres, self.gains[self.owners]
-        k = blend(squared_distances(u * self.shared, u * self.shared), self.rough[0])[0] * gains * gains[:, None]
-        edges = np.searchsorted(self.owners, np.arange(len(self.levels) + 1))
-        for a, b, variance in zip(edges, edges[1:], self.deviations):
-            k[a:b, a:b] += LEVEL + variance * blend(squared_distances(u[a:b] * self.own, u[a:b] * self.own), self.rough[1])[0]
-        k.flat[:: len(k) + 1] += self.noises
-        return lapack.dtrtri(lapack.dpotrf(k.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
+    def spread(self) -> float:
+        return float(np.exp(np.log(self.spreads).mean()))
+
+    @cached_property
+    def to_shapes(self) -> Array:
+        """(K,) factors that give the curves one spread and one direction."""
+        return np.sign(self.expansion.sizes) / self.spreads
+
+    @cached_property
+    def standard(self) -> float:
+        """A standardised unit over the spread."""
+        return float(np.exp(np.log(np.abs(self.expansion.sizes) / self.spreads).mean()))

@@ -1,220 +1,135 @@
-"""Fit the pool's parameters by average-information Newton steps."""
+"""From the rows of the existing processes to their pool."""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
-from similitude.methods.bayesian.kernel import bend, blend, gaussian, matern, squared_distances
-from similitude.methods.bayesian.pool import LEVEL, Pool
-from similitude.methods.bayesian.tune import T
+from similitude.arrays import Array, Indices, Mask
+from similitude.methods.bayesian.draws import share
+from similitude.methods.bayesian.kernel import extent, gaussian, squared_distances
+from similitude.methods.bayesian.pool import Expansion, Pool, Stack
+from similitude.methods.bayesian.pool_likelihood import Likelihood, Sample
+from similitude.methods.bayesian.pool_search import most_probable
+from similitude.methods.bayesian.pool_weights import expand
+from similitude.methods.interface import Runs
 
-JITTER = 1e-11
-
-
-class Problem:
-    def __init__(self, x, t, owners, known, shape, count, active):
-        self.x, self.t, self.owners, self.known, self.shape, self.count, self.active = x, t, owners, known, shape, count, active
-        edges = np.searchsorted(owners, np.arange(count + 1))
-        self.blocks = [slice(a, b) for a, b in zip(edges, edges[1:])]
-        self.member = np.eye(count)[owners]
-
-    def take(self, rows):
-        return Problem(self.x[rows], self.t[rows], self.owners[rows], self.known[rows], self.shape[rows], self.count, self.active)
-
-    def unpack(self, p):
-        d, K = self.x.shape[1], self.count
-        lengths, own, bends = p[: 3 * d].reshape(3, d)
-        gains, dev, noise = p[3 * d : 3 * d + 3 * K].reshape(3, K)
-        amp, r0, r1, hetero = p[-4:]
-        rough = 1 / (1 + np.exp(-np.array([r0, r1])))
-        return (np.exp(-lengths) * self.active, np.exp(-own) * self.active, bends, gains, np.exp(amp), np.exp(2 * dev) * (K > 1), np.exp(2 * noise), rough, 1 / (1 + np.exp(-hetero)))
-
-    def evaluate(self, p):
-        """Negative log likelihood, and a function for its gradient and information."""
-        shared, own, bends, gains, amp, dev, noise, rough, hetero = self.unpack(p)
-        K, (N, d) = self.count, self.x.shape
-        u = bend(self.x, bends)[0] - 0.5
-        g = (gains * amp)[self.owners]
-        gg = g[:, None] * g
-        r2 = squared_distances(u * shared, u * shared)
-        kf, slope = matern(r2)
-        smooth = gaussian(r2)
-        kf -= smooth
-        kf *= gg
-        kf *= rough[0]
-        turn = kf
-        smooth *= gg
-        kf = turn + smooth
-        cov = kf.copy()
-        parts = []
-        for k, b in enumerate(self.blocks):
-            cov[b, b] += LEVEL
-            if K > 1:
-                r2 = squared_distances(u[b] * own, u[b] * own)
-                m, ms = matern(r2)
-                s = gaussian(r2)
-                tk = (m - s) * (rough[1] * dev[k])
-                kd = tk + s * dev[k]
-                cov[b, b] += kd
-                parts.append((kd, tk, ms, s))
-        white = noise[self.owners] * (1 - hetero + hetero * self.shape)
-        noises = white + self.known + JITTER * (g * g + dev[self.owners] + LEVEL) + 1e-9
-        cov.flat[:: N + 1] += noises
-        chol, info = lapack.dpotrf(cov.T, lower=1, overwrite_a=1)
-        if info:
-            return np.inf, None, None
-        alpha = lapack.dpotrs(chol, self.t, lower=1)[0]
-        value = 0.5 * self.t @ alpha + np.log(chol.diagonal()).sum()
-
-        def derive():
-            inv = lapack.dpotri(chol, lower=1)[0]
-            inv = inv + inv.T
-            inv.flat[:: N + 1] *= 0.5
-            e = (bend(self.x, bends + 1e-3)[0] - bend(self.x, bends - 1e-3)[0]) / 2e-3
-            a = alpha[:, None]
-            basis = np.hstack([a, u * a, u * u * a, e * a, u * e * a])
-            plain = np.hstack([np.ones((N, 1)), u])
-
-            def moves(S, W, b, inverse):
-                ub, eb = u[b], e[b]
-                R = S @ basis[b]
-                r0, ru, ruu, re, rue = R[:, :1], *(R[:, 1 + i * d : 1 + (i + 1) * d] for i in range(4))
-                Q = (W * S) @ plain[b]
-                lever = Q[:, :1] * ub - Q[:, 1:]
-                i2 = inverse**2
-                return ((ub * ub * r0 - 2 * ub * ru + ruu) * i2, 2 * (ub * lever).sum(0) * i2,
-                        -(ub * eb * r0 - ub * re - eb * ru + rue) * i2, -2 * (eb * lever).sum(0) * i2)
-
-            V, tr = np.zeros((N, len(p))), np.zeros(len(p))
-            S = slope * gg
-            S *= rough[0]
-            S += smooth * (1 - rough[0])
-            V[:, :d], tr[:d], V[:, 2 * d : 3 * d], tr[2 * d : 3 * d] = moves(S, inv, slice(None), shared)
-            o = 3 * d
-            byk = kf @ (self.member * a)
-            total = byk.sum(1)
-            rows = np.einsum("ij,ij->i", inv, kf)
-            V[:, o : o + K] = (byk + self.member * total[:, None]) / gains
-            tr[o : o + K] = 2 * rows @ self.member / gains
-            V[:, -4], tr[-4] = 2 * total, 2 * rows.sum()
-            V[:, -3], tr[-3] = turn @ alpha * (1 - rough[0]), np.vdot(inv, turn) * (1 - rough[0])
-            for k, (b, (kd, tk, ms, s)) in enumerate(zip(self.blocks, parts)):
-                W = inv[b, b]
-                v1, t1, v2, t2 = moves(ms * (rough[1] * dev[k]) + s * ((1 - rough[1]) * dev[k]), W, b, own)
-                V[b, d : 2 * d] = v1
-                V[b, 2 * d : o] += v2
-                tr[d : 2 * d] += t1
-                tr[2 * d : o] += t2
-                V[b, o + K + k], tr[o + K + k] = 2 * kd @ alpha[b], 2 * (W * kd).sum()
-                V[b, -2] = tk @ alpha[b] * (1 - rough[1])
-                tr[-2] += (W * tk).sum() * (1 - rough[1])
-            diag = inv.diagonal()
-            V[:, o + 2 * K : o + 3 * K] = self.member * (2 * white * alpha)[:, None]
-            tr[o + 2 * K : o + 3 * K] = (2 * white * diag) @ self.member
-            dh = noise[self.owners] * (self.shape - 1) * hetero * (1 - hetero)
-            V[:, -1], tr[-1] = dh * alpha, dh @ diag
-            q = alpha @ V
-            info = 0.5 * V.T @ (inv @ V)
-            # a variance that is far too large has little average information; this floor keeps its step in bounds
-            idx = np.r_[o + K : o + 3 * K, -4]
-            info[idx, idx] += 0.3 * np.maximum(tr[idx] - q[idx], 0)
-            return 0.5 * (tr - q), info, diag
-
-        return value, derive, (alpha, noises)
+CENTRES = (500, 1200)  # for a few processes and for many: rows beyond these enter through the weights alone
+ROWS_PER_CENTRE = 30  # rows beyond this many add nothing that a new process could use
+MOST_MOVES = 150  # processes times inputs
+MIRRORED = 0.75  # correlation with the others, at which a process is turned over
 
 
-def prior(d, K, even, signs, active):
-    n = 3 * d + 3 * K + 4
-    mean, cov = np.zeros(n), np.zeros((n, n))
-    eye, one = np.eye(d), np.ones((d, d))
-    base = T["p_len"] + 0.5 * np.log(max(active.sum(), 1)) - 0.5
-    mean[:d], mean[d : 2 * d], mean[2 * d : 3 * d] = base, base + T["p_dlen"], even
-    c = T["p_len_sd"] ** 2 * eye + 0.7 * one
-    cov[: 2 * d, : 2 * d] = np.block([[c, c], [c, c + T["p_dlen_sd"] ** 2 * (eye + one)]])
-    cov[2 * d : 3 * d, 2 * d : 3 * d] = T["p_bend_sd"] ** 2 * eye
-    o, eye, one = 3 * d, np.eye(K), np.ones((K, K))
-    mean[o : o + K], mean[o + K : o + 2 * K], mean[o + 2 * K : o + 3 * K] = signs, -1.2, -4.0
-    cov[o : o + K, o : o + K] = (T["p_gain_sd"] ** 2 if K > 1 else 1e-4) * eye
-    cov[o + K : o + 2 * K, o + K : o + 2 * K] = 0.5 * eye + 2.5 * one
-    cov[o + 2 * K : o + 3 * K, o + 2 * K : o + 3 * K] = 0.7 * eye + 9 * one
-    mean[-4:] = 0.3, T["p_rough"], T["p_rough"], -2.0
-    cov[-4:, -4:] = np.diag([1.2**2, T["p_rough_sd"] ** 2, T["p_rough_sd"] ** 2, 9.0])
-    return mean, np.linalg.inv(cov)
+def fit_pools(runs: Runs, owners: Indices, numeric: Mask, scales: list[bool]) -> tuple[Pool, ...]:
+    """Pools for the plain output (False) and its logarithm (True), and for the better one with moved inputs.
+
+    `runs.x` is in [-½, ½].
+    """
+    count = owners.max() + 1
+    most = int(np.clip(60 * count, *CENTRES))
+    rows = share(np.bincount(owners), most * ROWS_PER_CENTRE)
+    runs, owners = runs.take(rows), owners[rows]
+    forms = [_standardised(runs, owners, logarithmic) for logarithmic in scales]
+    pools = [_pool(form, most) for form in forms]
+    best = forms[int(np.argmax([pool.evidence for pool in pools]))]
+    moving = np.flatnonzero(best.sample.varies & numeric)
+    if count > 1 and 0 < count * len(moving) <= MOST_MOVES:
+        pools.append(_pool(best._replace(sample=replace(best.sample, moving=moving)), most))
+    return tuple(pools)
 
 
-def descend(problem, p, mean, precision, steps):
-    def total(p):
-        value, derive, state = problem.evaluate(p)
-        return value + 0.5 * (p - mean) @ precision @ (p - mean), derive, state
+class _Form(NamedTuple):
+    """The rows on one output scale."""
 
-    value, derive, state = total(p)
-    damping = 1.0
-    while steps > 0:
-        gradient, information, _ = derive()
-        gradient = gradient + precision @ (p - mean)
-        while steps > 0:
-            steps -= 1
-            step = -np.linalg.solve(information + precision + damping * np.eye(len(p)), gradient)
-            if -0.5 * gradient @ step < T["p_tol"]:
-                return p, value, state, derive
-            step *= min(1, 2.0 / np.abs(step).max())
-            trial = total(p + step)
-            if trial[0] < value:
-                p, (value, derive, state) = p + step, trial
-                damping *= 0.4
-                break
-            damping = damping * 6 + 2
-    return p, value, state, derive
+    logarithmic: bool
+    sample: Sample
+    levels: Array
+    sizes: Array
+    jacobian: float  # mean log dy/dt
 
 
-def subsample(owners, count, most):
-    sizes = np.bincount(owners, minlength=count)
-    if sizes.sum() <= most:
-        return np.arange(len(owners))
-    ranked = np.sort(sizes)
-    cap = int(max((most - np.r_[0, ranked.cumsum()[:-1]]) / np.arange(count, 0, -1)))
-    starts = np.r_[0, sizes.cumsum()]
-    rng = np.random.default_rng(0)
-    return np.concatenate([s + np.sort(rng.permutation(n)[:cap]) for s, n in zip(starts, sizes)])
+def _pool(form: _Form, most: int) -> Pool:
+    found = most_probable(form.sample.thinned(most))
+    expansion, blur = expand(found, form.sample, form.levels, form.sizes)
+    return _summarise(found, expansion, blur, form.logarithmic, -found.value / len(found.alpha) - form.jacobian)
 
 
-def orientation(x, t, owners, count):
-    """+1 or -1 for each process: whether it rises where the others do."""
-    if count == 1:
-        return np.ones(1)
-    k = gaussian(squared_distances(x, x) / (0.15 * x.shape[1])) + 1
-    fitted = np.column_stack([k[:, m] @ np.linalg.solve(k[np.ix_(m, m)] + 0.05 * np.eye(m.sum()), t[m]) for m in owners == np.arange(count)[:, None]])
-    agreement = np.eye(count)[owners].T @ (fitted * t[:, None]) / np.bincount(owners)[:, None]
-    lead = np.linalg.eigh(agreement + agreement.T)[1][:, -1]
-    lead = lead * np.sign(lead[np.abs(lead) > 1e-6][0]) if abs(np.sign(lead).sum()) < 0.5 else lead * np.sign(np.sign(lead).sum())
-    return np.where(lead < -0.2 / np.sqrt(count), -1.0, 1.0)
+def _standardised(runs: Runs, owners: Indices, logarithmic: bool) -> _Form:
+    counts = np.bincount(owners)
+
+    def mean(values: Array) -> Array:
+        return np.bincount(owners, values) / counts
+
+    z = np.log(np.abs(runs.y)) if logarithmic else runs.y
+    levels = mean(z)
+    centred = z - levels[owners]
+    sizes = np.sqrt(mean(centred**2))
+    varied = sizes > 1e-13 * np.maximum(np.abs(levels), logarithmic)
+    sizes[~varied] = np.exp(np.log(sizes[varied]).mean()) if varied.any() else 0.1 * np.abs(levels).max() or 1.0
+    sizes *= _directions(runs.x, centred / sizes[owners], owners)
+    shape = np.exp(np.minimum(-2 * centred, 6)) if logarithmic else z**2 / np.maximum(mean(z**2), 1e-300)[owners]
+    known = np.nan_to_num(runs.sd / (runs.y if logarithmic else 1) / sizes[owners]) ** 2
+    varies = np.ptp(runs.x, axis=0) > 1e-9
+    sample = Sample(runs.x, centred / sizes[owners], known, shape, owners, varies, moving=owners[:0])
+    return _Form(
+        logarithmic, sample, levels, sizes, float(np.log(np.abs(sizes[owners])).mean() + logarithmic * z.mean())
+    )
 
 
-def fit_pool(x, z, variance, shape, owners, count, even, active):
-    sizes = np.bincount(owners)
-    levels = np.bincount(owners, z) / sizes
-    spreads = np.sqrt(np.bincount(owners, (z - levels[owners]) ** 2) / sizes)
-    varied = spreads > 1e-9 * np.abs(levels)
-    spreads = np.where(varied, spreads, np.exp(np.log(spreads[varied]).mean()) if varied.any() else 0.1 * np.abs(levels).max() or 1.0)
-    t = (z - levels[owners]) / spreads[owners]
-    rows = subsample(owners, count, int(T["p_small"]))
-    signs = orientation(bend(x[rows], even)[0], t[rows], owners[rows], count)
-    spreads = spreads * signs
-    problem = Problem(x, t * signs[owners], owners, np.nan_to_num(variance / spreads[owners] ** 2), shape, count, active)
-    d = x.shape[1]
-    mean, precision = prior(d, count, even, 1.0, active)
-    p = mean.copy()
-    p[3 * d + 2 * count : 3 * d + 3 * count] = -2.3
-    p[: 2 * d] -= 0.4
-    p, value, state, _ = descend(problem.take(rows), p, mean, precision, int(T["p_it"]) + (6 if len(rows) < 120 else 0))
-    if len(rows) < len(x):
-        problem = problem.take(subsample(owners, count, 600))
-        p, value, state, _ = descend(problem, p, mean, precision, int(T["p_it2"]))
-    shared, own, bends, gains, amp, dev, noise, rough, hetero = problem.unpack(p)
-    alpha, noises = state
-    gains = gains * amp
-    byowner = problem.member * alpha[:, None]
-    weights = np.array([np.outer(alpha * gains[problem.owners], gains), byowner * dev]) * spreads
-    pool = Pool(bends, shared, own, rough, gains, dev, bend(problem.x, bends)[0], problem.owners, noises, weights, levels + spreads * LEVEL * byowner.sum(0))
-    evidence = -(value + np.log(np.abs(spreads[problem.owners])).sum()) / len(alpha)
-    known = np.bincount(problem.owners, problem.known) / np.bincount(problem.owners)
-    return pool, spreads, noise + known, hetero, evidence
+def _directions(x: Array, t: Array, owners: Indices) -> Array:
+    """(K,) -1 for a process that clearly falls where most others rise, else 1."""
+    count = owners.max() + 1
+    rows = share(np.bincount(owners), 40 * count)
+    x, t, owners = x[rows], t[rows], owners[rows]
+    fitted = np.empty((len(t), count))
+    for k, own in enumerate(owners == np.arange(count)[:, None]):
+        kernel = gaussian(squared_distances(x, x[own]) / (0.15 * x.shape[1])) + 1
+        fitted[:, k] = kernel @ np.linalg.solve(kernel[own] + 0.05 * np.eye(own.sum()), t[own])
+    member = np.eye(count)[owners]
+    fitted -= member @ (member.T @ fitted / np.bincount(owners)[:, None])
+    itself = (fitted * member).sum(axis=1, keepdims=True)
+    agreement = member.T @ (fitted * itself) / np.sqrt((member.T @ fitted**2) * (member.T @ itself**2) + 1e-300)
+    agreement = (agreement + agreement.T) / 2
+    lead = np.linalg.eigh(agreement)[1][:, -1]
+    lead = np.where(np.abs(lead) > 1e-6, np.sign(lead), 0)
+    lead *= np.sign(lead.sum()) or lead[lead != 0][0]
+    return np.where((lead < 0) & (agreement[:, lead > 0].mean(axis=1) < -MIRRORED), -1.0, 1.0)
+
+
+def _summarise(found: Likelihood, expansion: Expansion, blur: float, logarithmic: bool, evidence: float) -> Pool:
+    sample, sizes = found.sample, expansion.sizes
+    rows = share(sample.sizes, max(96, 4 * len(sizes)))
+    columns, slopes = (each[0] for each in Stack([expansion]).at(found.v[None, rows]))
+    means = columns[:, : len(sizes)].mean(axis=0)
+    curves = columns[:, : len(sizes)] - means
+    flat = curves.std(axis=0) < 1e-3 * np.abs(sizes)
+    covariance = curves.T @ curves / len(rows) + np.diag(sizes**2 * (1e-6 + found.noises / 4 + flat))
+    spreads = np.sqrt(covariance.diagonal())
+    variation = (slopes**2).mean(axis=0) * found.v.var(axis=0) + 1e-12
+    noise = np.exp(np.log((found.noises + np.median(sample.known)) * (sizes / spreads) ** 2 + 1e-10).mean() / 2)
+    return Pool(
+        logarithmic,
+        expansion,
+        float(evidence),
+        found.moves,
+        np.array([extent(found.moved[rows]) for rows in sample.blocks]),
+        means,
+        covariance,
+        float(noise),
+        float(found.uneven),
+        blur,
+        np.where(sample.varies, variation / variation.sum(), 1 / len(variation)),
+        _unlikeness(curves * np.sign(sizes) / spreads, means, spreads, found.v[rows]),
+    )
+
+
+def _unlikeness(shapes: Array, means: Array, spreads: Array, v: Array) -> Array:
+    """The last figure rehearses: what is left of each shape once the others and a trend have been fitted to it."""
+    if len(means) == 1:
+        return np.zeros(4)
+    design = np.hstack([shapes, v - v.mean(axis=0)])
+    gram = design.T @ design / len(v)
+    left = 1 / np.linalg.inv(gram + 1e-8 * np.eye(len(gram))).diagonal()[: len(means)]
+    level = means.std(ddof=1) / np.exp(np.log(spreads).mean())
+    shape = np.sqrt(shapes.var(axis=1, ddof=1).mean())
+    return np.array([level, np.log(spreads).std(ddof=1), shape, np.exp(np.log(np.abs(left)).mean() / 2)])

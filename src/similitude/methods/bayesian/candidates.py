@@ -1,0 +1,109 @@
+"""Set out every hypothesis about the new runs: its frame, its base, its prior, and the runs as it sees them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from similitude.arrays import Array, Indices, Mask
+from similitude.methods.bayesian.alignment import alignments
+from similitude.methods.bayesian.evidence import Problems
+from similitude.methods.bayesian.frames import Frames, Lens
+from similitude.methods.bayesian.hypotheses import ALONE, Hypotheses, expected_sizes, propose
+from similitude.methods.bayesian.kernel import extent
+from similitude.methods.bayesian.kinship import kinship
+from similitude.methods.bayesian.mixture import problems_of, scaled
+from similitude.methods.bayesian.pool import Pool
+from similitude.methods.bayesian.pool_likelihood import Sample
+from similitude.methods.bayesian.pool_search import most_probable
+from similitude.methods.bayesian.relatives import Relatives, sign_of
+from similitude.methods.bayesian.terms import Layout, layout
+from similitude.methods.interface import Runs
+
+POOL_ROWS = 3.6  # a pool's likelihood counts as that of this many rows, since the new process may differ
+LEAST_POOL, MOVED_POOL = -4.3, -0.4  # log odds: the lowest that a pool gets, and the price of its moves
+OTHER_SIGN = -3.0  # log odds of a logarithm that has changed sign
+FREE_LENGTH = 0.64  # of the free kernels, in one input's range
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """H hypotheses about n runs."""
+
+    relatives: Relatives
+    runs: Runs
+    sign: float
+    frames: Frames
+    bases: Hypotheses
+    log_priors: Array  # (H,)
+    jacobians: Array  # (H, n) log d(residual)/dy
+    expected: Array  # (H, T) prior log variances
+    free: Array  # (H, T) 0 where one is pinned
+    problems: Problems
+
+    @classmethod
+    def of(cls, relatives: Relatives, runs: Runs, configuration: Array, alone: bool) -> "Candidates":
+        """With `alone`, the relatives lend only their ranges and a rough size."""
+        x, n = relatives.even(runs.x), len(runs.y)
+        sign = sign_of(runs.y) if n else relatives.sign
+        usable = np.flatnonzero([bool(sign and runs.y.all()) or not pool.logarithmic for pool in relatives.pools])
+        pools = [relatives.pools[k] for k in usable]
+        scales = np.array([pool.logarithmic for pool in pools], dtype=np.intp)
+        z = scaled(runs, scales.max() + 1)[0]
+        kin = kinship(max(pools, key=lambda pool: pool.evidence), relatives.configurations, configuration)
+        which, moves, odds = alignments(pools, x[: 0 if alone else n], z[scales], kin.expected, relatives.movable)
+        frames = Frames(usable[which], moves, _box(x), np.full(x.shape[1], 1 / (FREE_LENGTH * np.sqrt(x.shape[1]))))
+        lens, used = Lens(frames, relatives.pools), [pools[k] for k in which]
+        view = lens.view(x)
+        bases, priors, nearness = propose(used, kin, view.curves, z[scales[which]])
+        own = bases.kind == ALONE
+        once = own & (bases.frame <= scales.max())  # the first frames are one of each scale
+        rows = np.flatnonzero(once if alone else ~own | (once & (n > 0)))
+        bases, order = bases.take(rows), layout(x.shape[1], len(relatives.names))
+        if not alone:
+            odds += _pool_odds(pools)[which]
+        priors = priors[rows] + odds[bases.frame] + OTHER_SIGN * bases.logarithmic * (sign != relatives.sign)
+        jacobians = -np.log(bases.spread)[:, None] - bases.logarithmic[:, None] * z[-1]
+        sizes = expected_sizes(bases, used, nearness[rows], order, known=n > 0 and not np.isnan(runs.sd).any())
+        return cls(
+            relatives, runs, sign, frames, bases, priors, jacobians, *sizes, problems_of(bases, lens, view, runs)
+        )
+
+    @property
+    def order(self) -> Layout:
+        return layout(self.runs.x.shape[1], len(self.relatives.names))
+
+    @property
+    def own(self) -> Mask:
+        """The hypotheses in which the new runs stand alone."""
+        return np.asarray(self.bases.kind == ALONE)
+
+    def with_lengths_of(self, hypothesis: int) -> "Candidates":
+        """With the free kernels' length scales fitted to what one hypothesis leaves unexplained."""
+        x, residuals = self.relatives.even(self.runs.x), self.problems.residuals[hypothesis]
+        (n, d), (middle, width) = x.shape, self.frames.box
+        t = (residuals - residuals.mean()) / (residuals.std() + 1e-12)
+        owners: Indices = np.zeros(n, dtype=np.intp)
+        sample = Sample((x - middle) / width, t, np.zeros(n), np.ones(n), owners, np.ones(d, dtype=bool), owners[:0])
+        found = most_probable(sample.thinned(200))
+        fitted = found.inverse_lengths[0] * np.sqrt(2 * found.tails[0]) * found.slope.mean(axis=0)
+        doubt = min(0.4, 4 / n)
+        frames = replace(self.frames, metric=fitted ** (1 - doubt) * self.frames.metric**doubt)
+        lens = Lens(frames, self.relatives.pools)
+        return replace(self, frames=frames, problems=problems_of(self.bases, lens, lens.view(x), self.runs))
+
+
+def _pool_odds(pools: list[Pool]) -> Array:
+    """Pools are favoured that fit the relatives well, and that make them look alike."""
+    fit = POOL_ROWS * np.array([pool.evidence for pool in pools])
+    unlike = np.log([pool.unlikeness[2] + 0.02 for pool in pools])
+    moved = np.array([pool.moves.any() for pool in pools])
+    return np.asarray(np.maximum(fit - fit.max(), LEAST_POOL) + MOVED_POOL * moved - 0.2 * (unlike - unlike.min()))
+
+
+def _box(x: Array) -> Array:
+    """The new process's range: the relatives', drawn towards that of its runs as they grow in number."""
+    n, d = x.shape
+    if n < 2:
+        return np.array([np.zeros(d), np.ones(d)])
+    (middle, width), trust = extent(x), 0.9 * (n - 1) / (n + 1)
+    return np.array([trust * middle, np.maximum(width, 0.1) ** np.where(width > 1, 1, 0.7 * trust)])

@@ -1,0 +1,130 @@
+"""The most probable variances of the terms, and the evidence around them, for many hypotheses at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from similitude.arrays import Array, Indices
+from similitude.methods.bayesian.terms import KERNELS, WHITES, Layout
+
+FLOOR = 1e-8  # variance, in units of the spread, that keeps covariances clear of rounding
+OCCAM = 1.7  # how fast the information on a variance falls away once the runs no longer determine its term
+
+
+@dataclass(frozen=True, eq=False)
+class Problems:
+    """P Gaussian processes on the same n runs, each in units of its own spread."""
+
+    residuals: Array  # (P, n) from the base
+    features: Array  # (P, n, F)
+    kernels: Array  # (J, KERNELS, n, n)
+    frame: Indices  # (P,)
+    uneven: Array  # (P, n)
+    known: Array  # (P, n) variances
+
+    def take(self, rows: Indices) -> "Problems":
+        picked = {name: column[rows] for name, column in vars(self).items() if name != "kernels"}
+        return Problems(kernels=self.kernels, **picked)
+
+    def on_runs(self, rows: Indices) -> "Problems":
+        if len(rows) == self.residuals.shape[1]:
+            return self
+        picked = {name: getattr(self, name)[:, rows] for name in ("residuals", "features", "uneven", "known")}
+        return Problems(kernels=self.kernels[:, :, rows[:, None], rows], frame=self.frame, **picked)
+
+    def covariance(self, variances: Array) -> Array:
+        """(P, n, n) for variances (P, T)."""
+        covariance = signal(variances, self.frame, self.features, self.features, self.kernels)
+        diagonal = np.einsum("pii->pi", covariance)
+        diagonal += 1e-11 * diagonal + white(variances, self.uneven, True) + self.known
+        return covariance
+
+    def pressures(self, inverse: Array, alpha: Array) -> Array:
+        """(2, P, T) for each term G: α' G α, which asks for more variance, and tr(K⁻¹ G), which asks for less."""
+        count, n = alpha.shape
+        both = np.stack([alpha[:, :, None] * alpha[:, None], inverse]).reshape(2, count, n * n)
+        features = [
+            np.einsum("pn,pnf->pf", alpha, self.features) ** 2,
+            np.einsum("pnf,pnf->pf", inverse @ self.features, self.features),
+        ]
+        kernels = (both @ self.kernels.reshape(-1, n * n).T).reshape(2, count, -1, KERNELS)[
+            :, np.arange(count), self.frame
+        ]
+        whites = np.repeat(both[..., :: n + 1].sum(axis=2, keepdims=True), WHITES, axis=2)
+        whites[..., 2] = np.vecdot(both[..., :: n + 1], self.uneven)
+        return np.concatenate([features, kernels, whites], axis=2)
+
+
+def signal(variances: Array, frame: Indices, a: Array, b: Array, kernels: Array) -> Array:
+    """(P, m, n) the covariance without white terms, between points with features a (P, m, F) and b (P, n, F)."""
+    count, width = len(frame), a.shape[2]
+    spread = np.zeros((count, *kernels.shape[:2]))
+    spread[np.arange(count), frame] = variances[:, width:-WHITES]
+    covariance: Array = a @ (b * variances[:, None, :width]).mT
+    flat = kernels.reshape(spread[0].size, covariance[0].size)
+    covariance += (spread.reshape(count, -1) @ flat).reshape(covariance.shape)
+    return covariance
+
+
+def white(variances: Array, uneven: Array, noise: bool) -> Array:
+    """(P, m) the variance that no other point shares, with or without that of the measurement."""
+    blur, even, shaped, new = variances[:, -WHITES:, None].swapaxes(0, 1)
+    return np.asarray(FLOOR + blur + noise * (even + new + shaped * uneven))
+
+
+def refine(
+    problems: Problems, order: Layout, centre: Array, free: Array, share: float, start: Array, steps: int
+) -> tuple[Array, Array]:
+    """The log variances (P, T) after some steps from `start`, and Laplace's estimate of each log evidence.
+
+    The prior is the layout's tree about `centre`, with `share` of its variance. Each step takes MacKay's fixed point,
+    variance × α'Gα / tr(K⁻¹G), as a normal observation of the log variance, and solves the tree for all of them.
+    """
+    if not problems.residuals.size:
+        return centre, np.zeros(len(centre))
+    levels = [share * variances for variances in order.variances]
+    logs, residuals = start, problems.residuals
+    for _ in range(steps):
+        variances = np.exp(logs)
+        inverse: Array = np.linalg.inv(problems.covariance(variances)).astype(float, copy=False)
+        alpha = (inverse @ residuals[..., None])[..., 0]
+        asked, used = np.maximum(problems.pressures(inverse, alpha) * variances, 1e-30)
+        jump = np.clip(np.log(asked / used) + 1e-9, -3, 8)
+        precision = 0.5 * np.abs((asked - used) / jump) * free
+        change, penalty = _solve_tree(precision, logs - centre + jump, levels, order.parents)
+        logs = centre + change * free
+    covariance = problems.covariance(np.exp(logs))
+    sign, volume = np.linalg.slogdet(covariance)
+    misfit = np.vecdot(np.linalg.solve(covariance, residuals[..., None])[..., 0], residuals)
+    occam = _tree_volume(0.5 * used * np.minimum(used, 1) ** OCCAM * free, levels, order.parents)
+    evidence = -0.5 * (volume + misfit + penalty + occam + residuals.shape[1] * np.log(2 * np.pi))
+    return logs, np.where((sign > 0) & (misfit >= 0), evidence, -1e30)
+
+
+def _solve_tree(precision: Array, target: Array, levels: list[Array], parents: list[Array]) -> tuple[Array, Array]:
+    """The most probable leaves of a tree of normal steps whose leaves are observed, and the steps' squared size."""
+    messages, passed = np.stack([precision, precision * target]), []
+    for variance, parent in zip(levels, [*parents, None], strict=True):
+        messages = messages / (1 + messages[0] * variance)
+        passed.append(messages)
+        if parent is not None:
+            messages = messages @ parent
+    value, penalty = np.zeros((len(target), 1)), np.zeros(len(target))
+    for (weight, pull), variance, parent in zip(passed[::-1], levels[::-1], [None, *parents[::-1]], strict=True):
+        if parent is not None:
+            value = value @ parent.T
+        force = pull - weight * value
+        penalty += force**2 @ variance
+        value = value + force * variance
+    return value, penalty
+
+
+def _tree_volume(precision: Array, levels: list[Array], parents: list[Array]) -> Array:
+    """log det(I + prior covariance × precision)."""
+    volume = np.zeros(len(precision))
+    for variance, parent in zip(levels, [*parents, None], strict=True):
+        narrowing = 1 + precision * variance
+        volume += np.log(narrowing).sum(axis=1)
+        if parent is not None:
+            precision = (precision / narrowing) @ parent
+    return volume

@@ -1,0 +1,116 @@
+"""The terms' covariances at given points, in each of J frames: a pool and a move of the inputs."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from similitude.arrays import Array, Indices
+from similitude.methods.bayesian.kernel import affine, counterpart, gaussian, lift, matern, rational
+from similitude.methods.bayesian.pool import Pool, Stack
+from similitude.methods.bayesian.terms import KERNELS
+
+LOCAL, DETAIL = 1.4, 0.66  # length scales, in one input's range
+MAP = 1.2  # the length scale of the output map, in spreads
+LEAN = 0.55
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    pools: Indices  # (J,)
+    moves: Array  # (J, 2, d)
+    box: Array  # (2, d) the middle and the width of the new process's range
+    metric: Array  # (d,) inverse length scales of the terms that owe nothing to the relatives
+
+
+class View(NamedTuple):
+    """The frames at m points."""
+
+    curves: Array  # (J, m, K)
+    features: Array  # (J, m, F - 2) those that do not depend on the choice of base
+    shape: Array  # (J, m, 1) the mean of the standardised curves
+    family: Array  # (J, m, K)
+    modes: Array  # (J, m, R) of the base's error
+    places: Array  # (J, 4, m, d) scaled for the kernels: local, deviation, detail, and free
+
+
+class Lens:
+    """Evaluates the frames."""
+
+    def __init__(self, frames: Frames, pools: tuple[Pool, ...]) -> None:
+        used = [pools[k] for k in frames.pools]
+        self.stack = Stack([pool.expansion for pool in used])
+        self.stretch, self.shift = affine(frames.moves)
+        self.half = np.sqrt(self.stretch)
+        self.middle, self.zoom = frames.box[0], np.sqrt(12) / frames.box[1]
+        self.count = len(used[0].means)
+        constants = {k: _constants(pools[k]) for k in set(frames.pools)}
+        parts = (np.array(part) for part in zip(*(constants[k] for k in frames.pools), strict=True))
+        self.means, self.mixing, self.levels, self.standard, self.metrics = parts
+        self.metric = frames.metric / np.sqrt(12)
+
+    def view(self, x: Array) -> View:
+        count, (m, d) = self.count, x.shape
+        stretched = x * self.stretch
+        v, bending = self.stack.bend(stretched + self.shift)
+        columns, slopes = self.stack.at(v)
+        slopes *= bending * self.standard
+        moved = np.concatenate(
+            [slopes * self.half, slopes * (stretched + self.shift / 2), columns[..., :count] - self.means], axis=2
+        )
+        mixed = moved @ self.mixing + self.levels
+        e = (x - self.middle) * self.zoom
+        features = np.ones((len(v), m, 1 + 6 * d + 2 * count))
+        features[..., 1 : 1 + 2 * d] = moved[..., : 2 * d]
+        features[..., 1 + 2 * d : 1 + 3 * d] = mixed[..., :1] * e
+        features[..., 1 + 3 * d : 1 + 4 * d] = e
+        features[..., 1 + 4 * d : 1 + 5 * d] = np.sqrt(12) * v
+        features[..., 1 + 5 * d : 1 + 6 * d] = e * e - 1
+        features[..., 1 + 6 * d :] = mixed[..., 1:]
+        places = v[:, None] * self.metrics
+        places[:, 3] = e * self.metric
+        return View(
+            columns[..., :count], features, mixed[..., :1], mixed[..., 1 : 1 + count], columns[..., count:], places
+        )
+
+    def kernels(self, a: View, b: View) -> Array:
+        """(J, KERNELS, m, n) in the order of TERMS."""
+        r2 = np.abs(lift(a.places) @ counterpart(b.places))
+        kernels = np.empty((len(r2), KERNELS, *r2.shape[2:]))
+        local, kernels[:, 5] = gaussian(r2[:, ::3]).swapaxes(0, 1)
+        kernels[:, 0] = a.shape * b.shape.mT * local
+        kernels[:, 1] = a.family @ b.family.mT * local
+        kernels[:, 2] = gaussian(((a.shape - b.shape.mT) / MAP) ** 2) * local
+        kernels[:, 3] = rational(1 + r2[:, 1], self.stack.tails[:, -1])
+        kernels[:, 4::2] = matern(r2[:, 2:])
+        kernels[:, 7] = a.modes @ b.modes.mT
+        return kernels
+
+    def diagonals(self, a: View) -> Array:
+        """(J, KERNELS, m)"""
+        diagonals = np.ones((len(a.shape), KERNELS, a.shape.shape[1]))
+        for place, factor in ((0, a.shape), (1, a.family), (7, a.modes)):
+            diagonals[:, place] = np.vecdot(factor, factor)
+        return diagonals
+
+
+def leaning(relevance: Array) -> Array:
+    """(d,) each input's expected share of a difference: partly its share of the base's variation, partly even."""
+    return LEAN * relevance + (1 - LEAN) / len(relevance)
+
+
+def _constants(pool: Pool) -> tuple[Array, ...]:
+    """The curves' means; the affine map from slopes and curves to the shape and the family terms; two scalings."""
+    count, d = len(pool.means), len(pool.relevance)
+    contrast = (np.eye(count) - 1 / count) / np.sqrt(max(count - 1, 1))
+    moves = pool.moves.reshape(count, -1).T @ contrast
+    shapes = np.diag(pool.to_shapes)
+    size = np.sqrt((pool.spreads**2).mean())
+    curves = np.hstack([shapes.mean(axis=1, keepdims=True), contrast / size, shapes @ contrast])
+    mixing = np.vstack([np.hstack([np.zeros((2 * d, 1)), moves, moves]), curves])
+    inverse = pool.expansion.inverse_lengths
+    detail = np.maximum(inverse[0] / max(inverse[0].max(), 1e-9), 0.1) / DETAIL / d**0.25
+    local = np.sqrt(leaning(pool.relevance)) * d**0.25 / LOCAL
+    metrics = np.array([local, inverse[int(count > 1)], detail, detail])
+    levels = np.concatenate([[0], pool.means @ contrast / size, np.zeros(count)])
+    return pool.means[None], mixing, levels[None], np.full((1, 1), pool.standard), metrics[:, None]

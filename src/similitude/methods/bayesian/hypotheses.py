@@ -1,0 +1,157 @@
+"""The bases that a new process might follow, and the prior size of each kind of difference from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from similitude.arrays import Array, Indices
+from similitude.methods.bayesian.frames import View, leaning
+from similitude.methods.bayesian.kinship import Kinship
+from similitude.methods.bayesian.pool import Pool
+from similitude.methods.bayesian.terms import LINEAR, NOISE, OFF, ROUGH, Layout
+
+# How a mix of the curves becomes a base: as it is, times a factor, rescaled and offset, or not at all.
+SAME, PROPORTIONAL, AFFINE, ALONE = range(4)
+LOG_ODDS = (0.0, -0.5, -1.7, -2.6)
+MIRRORED = -2.8  # log odds
+SLACK = 0.5  # sd of a gain about its estimate from the runs
+FAR = 0.28  # a rescaled base is tried if its log size differs by this much
+
+# For the offset, the gain, the linear and the rough terms: the relatives' log unlikeness at which a term has its
+# usual size, and how strongly it follows that unlikeness.
+USUAL = (-0.85, -1.5, -0.6, -3.5)
+FOLLOW = (0.6, 0.5, 0.85, 0.45)
+ONE_RELATIVE = (0.3, -0.5, 0.75, 0.0, 0.0)  # by tier, added when there are no others to compare it with
+NEARNESS = 0.3  # how strongly the terms that are not made from the relatives follow a base's nearness
+
+
+@dataclass(frozen=True, eq=False)
+class Hypotheses:
+    """H bases, each `curves @ mix + offset` in one frame."""
+
+    frame: Indices
+    kind: Indices
+    mix: Array  # (H, K)
+    offset: Array
+    level: Array  # the base's mean
+    spread: Array  # its sd: the unit of every term
+    logarithmic: Indices  # 1 on the logarithmic scale
+
+    def take(self, rows: Indices) -> "Hypotheses":
+        return Hypotheses(*(column[rows] for column in vars(self).values()))
+
+    def at(self, view: View) -> tuple[Array, Array, Array]:
+        """The bases (H, m), all their features (H, m, F), and the shape of uneven noise (H, m)."""
+        base = (view.curves[self.frame] @ self.mix[..., None])[..., 0] + self.offset[:, None]
+        centred = base - self.level[:, None]
+        features = np.empty((*base.shape, 2 + view.features.shape[2]))
+        features[..., 0] = centred / self.spread[:, None]
+        features[..., 1] = base / np.hypot(self.level, self.spread)[:, None]
+        features[..., 2:] = view.features[self.frame]
+        uneven = np.where(self.logarithmic[:, None], np.exp(np.clip(-2 * centred, -30, 6)), features[..., 1] ** 2)
+        return base, features, uneven
+
+
+def propose(pools: list[Pool], kin: Kinship, curves: Array, z: Array) -> tuple[Hypotheses, Array, Array]:
+    """Hypotheses for runs z (J, n) in frames with these pools and curves (J, n, K), their log priors and nearness.
+
+    A rescaled base takes its scale from the runs. So its log prior is the prior density of that scale, over the
+    density with which its own pinned terms would give it: the integral over scales, done near its peak.
+    """
+    means, covariance = np.array([p.means for p in pools]), np.array([p.covariance for p in pools])
+    spreads, typical = np.array([p.spreads for p in pools]), np.array([[p.spread] for p in pools])
+    plain = np.array([[not p.logarithmic] for p in pools])
+    shapes = kin.mixes * (np.array([p.to_shapes for p in pools]) * typical)[:, None]
+    mixes = np.stack([np.broadcast_to(kin.mixes, shapes.shape), shapes, shapes, 0 * shapes])  # (4, J, H, K)
+    level = (mixes @ means[..., None])[..., 0]
+    spread = np.sqrt(np.vecdot(mixes @ covariance, mixes) + 0.01 * (mixes**2 @ spreads[..., None] ** 2)[..., 0])
+    gain, offset, odds = np.ones(level.shape), np.zeros(level.shape), np.zeros(level.shape)
+    keep = np.zeros(level.shape, dtype=bool)
+    keep[SAME] = True
+    middle, own = means.mean(axis=1, keepdims=True), typical
+    if n := z.shape[1]:
+        bases, middle, own = shapes @ curves.mT, z.mean(axis=1, keepdims=True), z.std(axis=1, keepdims=True)
+        varied = own > 1e-13 * np.abs(middle)
+        own = np.where(varied, own, np.where(plain & (middle != 0), np.minimum(typical, np.abs(middle)), typical))
+        gain[PROPORTIONAL] = np.vecdot(bases, z[:, None]) / (np.vecdot(bases, bases) + 1e-6 * n * spread[1] ** 2)
+        direction = np.where(np.vecdot(bases, (z - middle)[:, None]) < 0, -1, 1)
+        gain[AFFINE] = direction * own / np.maximum(bases.std(axis=2), 0.05 * spread[AFFINE])
+        gain[PROPORTIONAL] = np.where(plain, gain[PROPORTIONAL], 1)
+        offset[PROPORTIONAL] = np.where(plain, 0, middle - bases.mean(axis=2))
+        gain[np.abs(gain) < 1e-30] = 1e-30
+        offset[AFFINE] = middle - gain[AFFINE] * bases.mean(axis=2)
+        keep[PROPORTIONAL], keep[AFFINE] = True, varied
+    offset[ALONE], spread[ALONE] = middle, own
+    mixes, level, spread = mixes * gain[..., None], level * gain + offset, spread * np.abs(gain)
+
+    near = _cauchy(level - means.mean(axis=1)[:, None], typical + spread + means.std(axis=1)[:, None])
+    placing = np.where(plain, np.logaddexp(near, _cauchy(level, 3 * spread)) - np.log(2), near) + np.log(2.5 * spread)
+    odds[1:] = _cauchy(np.log(spread / typical), 1.5)[1:] + np.log(2.5 * SLACK) + MIRRORED * (gain[1:] < 0)
+    odds[PROPORTIONAL] = np.where(
+        plain, odds[PROPORTIONAL], _cauchy(offset[PROPORTIONAL], 1.5) + np.log(2.5 * spread[1])
+    )
+    odds[AFFINE:] += placing[AFFINE:]
+    odds += np.array(LOG_ODDS)[:, None, None]
+    odds[:ALONE] += kin.log_priors
+    apart = (np.abs(np.log(spread / spread[SAME])) > FAR) | (np.abs(level - level[SAME]) > 5 * spread)
+    keep[1:] &= (apart | (np.vecdot(mixes @ covariance, mixes[SAME]) < 0))[1:]
+    keep[ALONE, :, 0] = True
+    kind, frame, mix = np.nonzero(keep)
+    found = Hypotheses(frame, kind, mixes[keep], offset[keep], level[keep], spread[keep], 1 - plain[frame, 0])
+    return found, odds[keep], kin.nearness[mix]
+
+
+def expected_sizes(
+    found: Hypotheses, pools: list[Pool], nearness: Array, order: Layout, known: bool
+) -> tuple[Array, Array]:
+    """(H, T) the prior median of each term's log variance, and 0 for those that are pinned there."""
+    of = order.of
+    sizes_of = {pool: _sizes(pool, order) for pool in set(pools)}
+    sizes = np.array([sizes_of[pool] for pool in pools])[found.frame]
+    sizes += nearness[:, None] * NEARNESS * (order.tier <= ROUGH)
+    for name in ("family", "shape", "local_family", "deviation"):
+        sizes[:, of[name]] += nearness[:, None] * (1 - NEARNESS)
+    reach = np.log(np.hypot(found.level, found.spread) / found.spread)[:, None]
+    sizes[:, of["proportion"]] += np.minimum(reach, 0.5 * reach + 0.8).clip(max=4) + OFF * found.logarithmic[:, None]
+    alone = order.alone.copy()
+    alone[order.tier == LINEAR] -= 0.5 * np.log(len(pools[0].relevance))
+    sizes[found.kind == ALONE] = alone
+    if known:
+        sizes -= 2.0 * (order.tier == NOISE)
+    free = np.ones_like(sizes)
+    proportional, affine = (found.kind == PROPORTIONAL) & (found.logarithmic == 0), found.kind == AFFINE
+    for rows, name, size in (
+        (proportional, "proportion", np.log(SLACK) + reach[proportional].clip(max=8)),
+        (affine, "gain", np.log(SLACK)),
+        (affine, "proportion", OFF),
+        ((found.kind != SAME) & ~proportional, "offset", 0.0),
+    ):
+        sizes[rows, of[name]], free[rows, of[name]] = size, 0
+    return 2 * sizes, free
+
+
+def _sizes(pool: Pool, order: Layout) -> Array:
+    sizes: Array = order.size.copy()
+    of = order.of
+    for name in ("tilted_gain", "trend", "bent_trend", "bow"):
+        sizes[of[name]] += 0.5 * np.log(leaning(pool.relevance))
+    standard = np.log(pool.standard)
+    sizes[of["deviation"]] += standard + 0.5 * np.log(pool.expansion.deviations + 1e-20).mean()
+    sizes[of["base_error"]] += standard
+    sizes[of["blur"]] += standard + np.log(pool.blur + 1e-9)
+    sizes[of["noise"]] += np.log(pool.noise) + 0.5 * np.log(1 - pool.uneven + 1e-6)
+    sizes[of["uneven_noise"]] += np.log(pool.noise) + 0.5 * np.log(pool.uneven + 1e-9)
+    if len(pool.means) == 1:
+        return np.asarray(sizes + np.take(ONE_RELATIVE, order.tier))
+    unlike = np.log(np.hypot(pool.unlikeness, 0.3 * pool.noise + 0.003)) - USUAL
+    offset, gain, linear, rough = np.minimum(unlike, [4, 2, 2, 2]) * FOLLOW
+    sizes[of["offset"]] += offset
+    sizes[: of["proportion"].stop] += gain
+    sizes += linear * (order.tier == LINEAR) + rough * (order.tier == ROUGH)
+    for name in ("local_family", "deviation"):  # these already carry the relatives' unlikeness
+        sizes[of[name]] -= 0.5 * rough
+    return sizes
+
+
+def _cauchy(value: Array, scale: Array | float) -> Array:
+    return np.asarray(-np.log(np.pi * scale * (1 + (value / scale) ** 2)))

@@ -1,0 +1,57 @@
+"""All that the Bayesian method keeps of the existing processes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from similitude.arrays import Array, Mask
+from similitude.methods.bayesian.kernel import Bend, evening
+from similitude.methods.bayesian.pool import Pool
+from similitude.methods.bayesian.pooling import fit_pools
+from similitude.methods.interface import Runs, Source
+
+NARROW = 1.15  # within this ratio, an output's logarithm is no different from the output
+
+
+@dataclass(frozen=True, eq=False)
+class Relatives:
+    names: tuple[str, ...]
+    configurations: Array  # (K, c)
+    box: Array  # (2, d) the middle and the width of their inputs
+    evening: Array  # (d,) the bend that spreads skewed inputs evenly
+    movable: Mask  # (d,) the inputs that are numbers, and vary
+    sign: float  # of the output, or 0 if it takes both
+    least: float  # of its magnitudes
+    pools: tuple[Pool, ...]  # the plain one first
+
+    @classmethod
+    def fit(cls, sources: tuple[Source, ...], categorical: Mask) -> "Relatives":
+        x, y, sd = (np.concatenate([getattr(source.runs, name) for source in sources]) for name in ("x", "y", "sd"))
+        owners = np.repeat(np.arange(len(sources)), [len(source.runs.y) for source in sources])
+        gaps = np.isnan(x)
+        x = np.where(gaps, np.nansum(x, axis=0) / np.maximum((~gaps).sum(axis=0), 1), x)
+        varies = np.ptp(x, axis=0) > 1e-9
+        box = np.array([(x.min(axis=0) + x.max(axis=0)) / 2, np.where(varies, np.ptp(x, axis=0), 1.0)])
+        x = (x - box[0]) / box[1]
+        amount = evening(x) * ~categorical
+        sign, magnitudes = sign_of(y), np.abs(y)
+        scales = (
+            [False, True] if magnitudes.min() > 0 and sign and magnitudes.max() > NARROW * magnitudes.min() else [False]
+        )
+        pools = fit_pools(Runs(Bend(amount)(x)[0], y, sd), owners, ~categorical, scales)
+        names, configurations = tuple(s.name for s in sources), np.array([s.configuration for s in sources])
+        return cls(names, configurations, box, amount, varies & ~categorical, sign, float(magnitudes.min()), pools)
+
+    def even(self, x: Array) -> Array:
+        """From the caller's unit box to the pools' inputs."""
+        return self._bend((x - self.box[0]) / self.box[1])[0]
+
+    @cached_property
+    def _bend(self) -> Bend:
+        return Bend(self.evening)
+
+
+def sign_of(y: Array) -> float:
+    """1 if nothing is negative and something is positive, -1 for the reverse, else 0."""
+    return float((y > 0).any()) - float((y < 0).any())

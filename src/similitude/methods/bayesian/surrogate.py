@@ -1,0 +1,116 @@
+"""The Bayesian method behind the interface that all methods share."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from similitude.arrays import Array, Indices, Mask
+from similitude.errors import SettingError
+from similitude.methods.bayesian.account import differences, leanings
+from similitude.methods.bayesian.frames import Lens
+from similitude.methods.bayesian.inference import infer
+from similitude.methods.bayesian.mixture import Mixture, Posterior
+from similitude.methods.bayesian.planning import Planner
+from similitude.methods.bayesian.relatives import Relatives
+from similitude.methods.bayesian.suspects import screened
+from similitude.methods.interface import Assessment, Band, Runs, Source
+
+MOST_REFITS = 12  # with more runs, leaving one out barely moves the members, and they are held as they are
+
+
+@dataclass(frozen=True)
+class Options:
+    relatives: bool = True  # False models the new runs alone
+    screening: bool = True  # False takes every run at face value
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not isinstance(value, bool):
+                raise SettingError(f"The option {name!r} is {value!r}. Give true or false.")
+
+
+def fit(sources: tuple[Source, ...], categorical: Mask, options: Options) -> "Base":
+    return Base(Relatives.fit(sources, categorical), options)
+
+
+@dataclass(frozen=True, eq=False)
+class Base:
+    relatives: Relatives
+    options: Options
+
+    def migrate(self, runs: Runs, configuration: Array) -> "Surrogate":
+        arguments = self.relatives, runs, configuration, not self.options.relatives
+        if self.options.screening:
+            found, sound = screened(*arguments)
+        else:
+            found, sound = infer(*arguments), np.ones(len(runs.y), dtype=bool)
+        return Surrogate(self, runs, configuration, sound, found.mixture)
+
+
+@dataclass(frozen=True, eq=False)
+class Surrogate:
+    base: Base
+    runs: Runs
+    configuration: Array
+    sound: Mask  # the runs that the mixture rests on
+    mixture: Mixture
+
+    def value(self, x: Array) -> Array:
+        return self._posterior.value(self._posterior.sight(x).means)
+
+    def predict(self, x: Array, level: float, noise: bool) -> Band:
+        return self._posterior.predict(x, level, noise)
+
+    def stages(self, x: Array) -> dict[str, Array]:
+        return {"base": self._before_runs.value(x)}
+
+    def relatives(self, x: Array) -> dict[str, Array]:
+        relatives = self.base.relatives
+        best = int(np.argmax([pool.evidence for pool in relatives.pools]))
+        pool, curves = relatives.pools[best], {}
+        for k, name in enumerate(relatives.names):
+            frames = replace(self.mixture.frames, pools=np.array([best]), moves=pool.moves[[k]])
+            curve = Lens(frames, relatives.pools).view(relatives.even(x)).curves[0, :, k]
+            curves[name] = relatives.sign * np.exp(curve.clip(-300, 300)) if pool.logarithmic else curve
+        return curves
+
+    def assess(self) -> Assessment:
+        alone = replace(self.base, options=Options(relatives=False, screening=False))
+        rows = np.flatnonzero(self.sound)
+        by_itself = np.full(len(self.sound), np.nan)
+        refit = len(rows) <= MOST_REFITS
+        if len(rows) > 1:
+            by_itself[rows] = alone.migrate(self.runs.take(rows), self.configuration)._left_out(refit).value
+        return Assessment(
+            self._left_out(refit),
+            self._before_runs.value(self.runs.x),
+            by_itself,
+            ~self.sound,
+            dict(zip(self.base.relatives.names, leanings(self._posterior).tolist(), strict=True)),
+            differences(self._posterior),
+        )
+
+    def planner(self, candidates: Array, region: Array, budget: int) -> Planner:
+        return Planner(self._posterior, candidates, region, budget)
+
+    @cached_property
+    def _posterior(self) -> Posterior:
+        return Posterior(self.base.relatives, self.mixture, self.runs.take(np.flatnonzero(self.sound)))
+
+    @cached_property
+    def _before_runs(self) -> "Surrogate":
+        return self._from(np.arange(0))
+
+    def _from(self, rows: Indices) -> "Surrogate":
+        trusting = replace(self.base, options=replace(self.base.options, screening=False))
+        return trusting.migrate(self.runs.take(rows), self.configuration)
+
+    def _left_out(self, refit: bool) -> Band:
+        """Each run from the sound others."""
+        rows, bands = np.flatnonzero(self.sound), np.array(self.predict(self.runs.x, 0.95, True))
+        if not refit:
+            bands[:, rows] = self._posterior.left_out()
+        for row in rows if refit else ():
+            bands[:, [row]] = self._from(rows[rows != row]).predict(self.runs.x[[row]], 0.95, True)
+        return Band(*bands)

@@ -1,0 +1,73 @@
+"""Find the runs that are more likely a slip than a measurement, and leave them out of the model."""
+
+import numpy as np
+
+from similitude.arrays import Array, Indices, Mask
+from similitude.methods.bayesian.candidates import Candidates
+from similitude.methods.bayesian.inference import Inference, infer
+from similitude.methods.bayesian.mixture import Posterior
+from similitude.methods.bayesian.relatives import Relatives
+from similitude.methods.interface import Runs
+
+# Before looking, the chance that a run is off by each of these factors, and that it is off in any other way.
+SLIPS = {10.0: 2e-3, 0.1: 2e-3, 100.0: 3e-4, 0.01: 3e-4, 1000.0: 3e-4, 0.001: 3e-4, -1.0: 3e-4}
+WILD = 2e-4
+ODDS = 1.5  # log odds of a slip that make a run suspect
+PATIENCE = 6.0  # log odds that may be lost on the way to a second slip, which hid the first
+LEAST_MISS = 0.25  # of the spread: a smaller miss is a feature of the curve as often as a slip, and does little harm
+
+
+def screened(relatives: Relatives, runs: Runs, configuration: Array, alone: bool) -> tuple[Inference, Mask]:
+    """The inference from the runs that are sound, and which those are. At most a third are ever left out."""
+    sound = np.ones(len(runs.y), dtype=bool)
+    found = infer(relatives, runs, configuration, alone)
+    total, best = 0.0, (0.0, found, sound.copy())
+    while (~sound).sum() < min(len(sound) // 3, 10):
+        rows = np.flatnonzero(sound)
+        trials = []
+        for odd in rows[_strained(found.candidates, runs.y[rows])]:
+            rest = runs.take(rows[rows != odd])
+            rival = infer(relatives, rest, configuration, alone)
+            slip = _slip_density(Posterior(relatives, rival.mixture, rest), runs.take(odd[None]))
+            trials.append((rival.evidence + slip - found.evidence, odd, rival))
+        if not trials:
+            break
+        odds, odd, found = max(trials)
+        sound[odd], total = False, total + odds - ODDS
+        if total > best[0]:
+            best = total, found, sound.copy()
+        elif total < best[0] - PATIENCE:
+            break
+    return best[1:]
+
+
+def _strained(found: Candidates, y: Array) -> Indices:
+    """The few runs that are worth the cost of a trial: those that, left out, would relieve most of a base's misfit.
+
+    The terms are held at their prior sizes, since fitted ones swell to hide an outlier.
+    """
+    problems, n = found.problems, len(y)
+    inverse = np.linalg.inv(problems.covariance(np.exp(found.expected)))
+    alpha = (inverse @ problems.residuals[..., None])[..., 0]
+    relief = alpha**2 / np.einsum("hii->hi", inverse)
+    rest = np.vecdot(alpha, problems.residuals)[:, None] - relief
+    typical = np.sort(relief, axis=1)[:, [n // 2 - (n < 5)]]
+    strain = relief / (np.minimum(np.maximum(rest, 0) / n, 2 * typical) + 0.5)  # a squared Student statistic
+    miss = relief / (alpha + 1e-300)
+    shift = miss * found.bases.spread[:, None]
+    ratio = np.where(found.bases.logarithmic[:, None], np.exp(shift.clip(-9, 9)), y / (y - shift + 1e-300))
+    gross = (ratio < 0.25) | (ratio > 4) | (np.abs(miss) > 4)
+    strain = (strain * np.where(gross, 1, 0.1) * (np.abs(miss) > LEAST_MISS)).max(axis=0)
+    order = np.argsort(-strain, kind="stable")[:2]
+    return np.compress(strain[order] > max(12 + 0.75 * n, 0.5 * strain.max()), order)
+
+
+def _slip_density(rest: Posterior, run: Runs) -> float:
+    """Log of the chance of a slip times the density of this reading after one, given the other runs."""
+    factors, chances = np.array(list(SLIPS.items())).T
+    value = rest.value(rest.sight(run.x).means)[0]
+    spread = rest.runs.y.std() + 0.1 * np.abs(rest.runs.y).mean() or abs(run.y[0]) or 1.0
+    if abs(run.y[0] - value) < LEAST_MISS * min(spread, abs(value)):
+        return -np.inf
+    wild = WILD / (np.pi * 2 * spread * (1 + ((run.y[0] - value) / (2 * spread)) ** 2))
+    return float(np.log(wild + (chances / np.abs(factors)) @ rest.density(run.x, run.y[0] / factors) + 1e-300))
