@@ -19,12 +19,10 @@ def leanings(posterior: Posterior) -> Array:
 
     A member's relatives count as far as its base and the terms made from their curves explain its fit to the runs.
     """
-    mixture, problems = posterior.mixture, posterior.problems
+    mixture = posterior.mixture
     pools = [posterior.relatives.pools[k] for k in mixture.frames.pools[mixture.bases.frame]]
-    order = layout(posterior.runs.x.shape[1], len(posterior.relatives.names))
-    coefficients = mixture.variances[:, : order.features] * (posterior.alpha.mT @ problems.features)[:, 0]
-    gain, count = coefficients[:, :1], len(posterior.relatives.names)
-    gain = 1 + gain + coefficients[:, 1:2] * posterior.spread / np.hypot(mixture.bases.level[:, None], posterior.spread)
+    count, (coefficients, gain) = len(posterior.relatives.names), _gains(posterior)
+    order = layout(posterior.runs.x.shape[1], count)
     family = coefficients[:, order.of["family"]] + coefficients[:, order.of["shape"]]
     pulls = mixture.bases.mix * np.array([pool.spreads for pool in pools]) / posterior.spread * gain
     direction = np.sign(np.array([pool.to_shapes for pool in pools]))
@@ -55,7 +53,7 @@ def differences(posterior: Posterior) -> tuple[str, ...]:
     sizes = {meaning: float(np.sqrt(np.mean(part**2))) for meaning, part in parts.items() if meaning}
 
     pools = [posterior.relatives.pools[k] for k in mixture.frames.pools[bases.frame]]
-    turned = np.vecdot(bases.mix, np.array([pool.spreads for pool in pools])) < 0
+    turned = np.vecdot(bases.mix, np.array([pool.spreads for pool in pools])) * _gains(posterior)[1][:, 0] < 0
     turned ^= (bases.logarithmic == 1) & (mixture.sign != posterior.relatives.sign)
     rescaled = related * ((bases.kind == PROPORTIONAL) | (bases.kind == AFFINE))
     sizes["a mirrored response"] = 10 * float(related @ turned > 0.5)
@@ -70,3 +68,10 @@ def differences(posterior: Posterior) -> tuple[str, ...]:
         sizes[TERMS[name].meaning] += size
     least = max(NOTABLE * min(max(sizes.values()), 1), NEGLIGIBLE)
     return tuple(meaning for meaning in sorted(sizes, key=lambda key: -sizes[key]) if sizes[meaning] >= least)[:3]
+
+
+def _gains(posterior: Posterior) -> tuple[Array, Array]:
+    """(P, F) each member's fitted coefficients of the features, and (P, 1) its fitted gain on its base."""
+    features, bases = posterior.problems.features, posterior.mixture.bases
+    fitted = posterior.mixture.variances[:, : features.shape[2]] * (posterior.alpha.mT @ features)[:, 0]
+    return fitted, 1 + fitted[:, :1] + fitted[:, 1:2] * (bases.spread / np.hypot(bases.level, bases.spread))[:, None]

@@ -59,9 +59,10 @@ class Candidates:
         once = own & (bases.frame <= scales.max())  # the first frames are one of each scale
         rows = np.flatnonzero(once if alone else ~own | (once & (n > 0)))
         bases, order = bases.take(rows), layout(x.shape[1], len(relatives.names))
-        if not alone:
-            odds += _pool_odds(pools)[which]
-        priors = priors[rows] + odds[bases.frame] + OTHER_SIGN * bases.logarithmic * (sign != relatives.sign)
+        odds = (odds + _pool_odds(pools)[which])[bases.frame] + OTHER_SIGN * bases.logarithmic * (
+            sign != relatives.sign
+        )
+        priors = priors[rows] + np.where(own[rows], _own_odds(pools), odds)
         jacobians = -np.log(bases.spread)[:, None] - bases.logarithmic[:, None] * z[-1]
         sizes = expected_sizes(bases, used, nearness[rows], order, known=n > 0 and not np.isnan(runs.sd).any())
         return cls(
@@ -98,6 +99,14 @@ def _pool_odds(pools: list[Pool]) -> Array:
     unlike = np.log([pool.unlikeness[2] + 0.02 for pool in pools])
     moved = np.array([pool.moves.any() for pool in pools])
     return np.asarray(np.maximum(fit - fit.max(), LEAST_POOL) + MOVED_POOL * moved - 0.2 * (unlike - unlike.min()))
+
+
+def _own_odds(pools: list[Pool]) -> float:
+    """The less the relatives resemble each other, the likelier it is that the new process stands alone."""
+    if len(pools[0].means) == 1:
+        return 0.5
+    unlike = min(np.hypot(*pool.unlikeness[1:3]) for pool in pools)
+    return float(1 + 2 * np.log(0.3 + unlike / 0.2))
 
 
 def _box(x: Array) -> Array:

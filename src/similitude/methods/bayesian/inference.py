@@ -19,6 +19,7 @@ MEMBERS = 48
 MANY_RUNS = 30  # beyond this, fewer members do; beyond twice this, screening sees a sample of the runs
 TEMPER = 0.75  # the power of the likelihood: no hypothesis is quite right, so the best must not take all
 FLATTEN = 0.55  # a further power when members are allotted, so that runners-up get a fair trial
+RESERVED = 0.35  # members for the runs alone, for each of the others, where the relatives do not clearly win
 DRAWN = 0.5  # a member's prior is a random piece of the whole, this many sd off its centre
 CLEANER, NOISIER, EXACT = 0.13, 0.2, 0.1  # shares of the members: see `_pieces`
 FAINT, FAINT_FRAME = 0.005, 0.02  # weights at which they are dropped, since each costs time in every prediction
@@ -34,11 +35,15 @@ def infer(relatives: Relatives, runs: Runs, configuration: Array, alone: bool) -
     found, n = Candidates.of(relatives, runs, configuration, alone), len(runs.y)
     logs, scores = _screen(found, found.expected, steps=2)
     own = np.where(found.own, scores, -np.inf)
-    if n > MANY_RUNS or (n > 5 and own.max() > scores.max() - 0.7 * n):
+    contested = n > 5 and own.max() > scores.max() - 0.7 * n
+    if contested or n > MANY_RUNS:
         found = found.with_lengths_of(int((scores if n > MANY_RUNS else own).argmax()))
         logs, scores = _screen(found, logs, steps=3)
 
-    picks = _allot(scores, max(4, int(MEMBERS * min(1, MANY_RUNS / max(n, 1)))))
+    shares = _shares(scores)
+    if contested:  # few steps underrate a model of the runs alone, whose noise has far to fall
+        shares += RESERVED * _shares(np.where(found.own, scores, -np.inf))
+    picks = _allot(shares, max(4, int(MEMBERS * min(1, MANY_RUNS / max(n, 1)))))
     drawn, exact = _pieces(found.order, len(picks))
     free = found.free[picks]
     centres = found.expected[picks] + (drawn + exact * ~found.own[picks, None]) * free
@@ -58,10 +63,14 @@ def _screen(found: Candidates, start: Array, steps: int) -> tuple[Array, Array]:
     return logs, found.log_priors + TEMPER * (evidence + found.jacobians[:, rows].sum(axis=1))
 
 
-def _allot(scores: Array, count: int) -> Indices:
+def _shares(scores: Array) -> Array:
+    shares = np.exp(FLATTEN * (scores - scores.max()))
+    return np.asarray(shares / shares.sum())
+
+
+def _allot(shares: Array, count: int) -> Indices:
     """A hypothesis for each member, by systematic sampling."""
-    shares = np.cumsum(np.exp(FLATTEN * (scores - scores.max())))
-    return np.asarray(np.searchsorted(shares, (np.arange(count) + 0.5) / count * shares[-1]))
+    return np.asarray(np.searchsorted(np.cumsum(shares), (np.arange(count) + 0.5) / count * shares.sum()))
 
 
 @cache

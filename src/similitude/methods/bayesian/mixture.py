@@ -197,6 +197,5 @@ class Posterior:
     def _stated_variance(self, means: Array) -> Array:
         absolute, relative = self._stated
         in_logs = (absolute * np.exp(-np.clip(means, -300, 300))).clip(max=1) + relative
-        return np.square(
-            np.where(self.mixture.bases.logarithmic[:, None], in_logs, absolute + relative * np.abs(means))
-        )
+        sd: Array = np.where(self.mixture.bases.logarithmic[:, None], in_logs, absolute + relative * np.abs(means))
+        return sd * sd

@@ -9,8 +9,8 @@ from similitude.methods.bayesian.kernel import extent
 from similitude.methods.bayesian.pool_likelihood import Likelihood, Sample
 
 ROUGH_ROWS = 160  # most steps are taken on this many rows
-RIGID_STEPS, ROUGH_STEPS, FINE_STEPS = 10, 14, 5
-ROUGH_GAIN, FINE_GAIN = 0.3, 1.5  # the log probability that a step must promise, on few rows and on all
+STEPS, MOVED_STEPS, RIGID_STEPS = (14, 3), (30, 8), 20  # the most, on few rows and on all
+ROUGH_GAIN, FINE_GAIN = 0.3, 3.0  # the log probability that a step must promise, on few rows and on all
 MOVE = (0.06, 0.09)  # first prior sd of shifts and log stretches, before the data resets them
 LEAST_MOVE = 0.013
 FOLLOW_SD = 0.6  # of the share of the range-matching moves that the processes make
@@ -88,10 +88,10 @@ def most_probable(sample: Sample) -> Likelihood:
     """Most of the way on a thinned sample, and the last steps on all of it."""
     prior, at = Prior(sample), sample.places
     rough = sample.thinned(max(ROUGH_ROWS, 12 * len(sample.sizes), 15 * sample.x.shape[1]))
-    vector = _registered(rough, prior) if at.moves.size else prior.start()
-    found = _descend(Likelihood(rough, vector), prior, ROUGH_STEPS + 6 * (len(rough.t) < 120), ROUGH_GAIN)
+    vector, steps = (_registered(rough, prior), MOVED_STEPS) if at.moves.size else (prior.start(), STEPS)
+    found = _descend(Likelihood(rough, vector), prior, steps[0] + 6 * (len(rough.t) < 120), ROUGH_GAIN)
     if rough is not sample:
-        found = _descend(_factorised(sample, found.vector), prior, FINE_STEPS, FINE_GAIN)
+        found = _descend(_factorised(sample, found.vector), prior, steps[1], FINE_GAIN)
     return _discounting_outliers(found)
 
 
