@@ -38,10 +38,10 @@ class _Shared:
 
 
 def save(model: Model, path: str | PathLike[str]) -> None:
-    body = _body(model)
+    text = _text(_body(model))
     header = {"format": FORMAT, "format_version": VERSION, "package_version": __version__}
-    hashes = {"hash": _hash(body), "data_hash": model.data_hash}
-    write_text(Path(path), json.dumps(header | hashes, indent=1)[:-2] + f',\n "model": {_text(body)}\n}}\n')
+    hashes = {"hash": _named(model, _hash(text)).hash, "data_hash": model.data_hash}
+    write_text(Path(path), json.dumps(header | hashes, indent=1)[:-2] + f',\n "model": {text}\n}}\n')
 
 
 def load(path: str | PathLike[str]) -> Model:
@@ -62,18 +62,24 @@ def load(path: str | PathLike[str]) -> Model:
         )
     try:
         body = document["model"]
-        if version != VERSION or document["hash"] != _hash(body):
+        if version != VERSION or document["hash"] != _hash(_text(body)):
             raise ModelFileError("Its contents do not match its hash.")
         shared = _adapter(_Shared).validate_python(body)
         adapter = _adapter(method_named(shared.method).Surrogate)
         surrogates = tuple(adapter.validate_python(body["surrogates"][k]) for k in range(len(shared.schema.outputs)))
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise ModelFileError(f"{damaged} {error if isinstance(error, ModelFileError) else ''}".strip()) from error
-    return Model.assemble(surrogates=surrogates, **vars(shared))
+    return _named(Model.assemble(surrogates=surrogates, **vars(shared)), document["hash"])
 
 
 def fingerprint(model: Model) -> str:
-    return _hash(_body(model))
+    return _hash(_text(_body(model)))
+
+
+def _named(model: Model, digest: str) -> Model:
+    """Fill the cache of `Model.hash`, which would otherwise write the model out once more."""
+    vars(model)["hash"] = digest
+    return model
 
 
 def _body(model: Model) -> dict[str, Any]:
@@ -96,8 +102,8 @@ def _text(body: Any) -> str:
     return json.dumps(body, separators=(",", ":"), allow_nan=False)
 
 
-def _hash(body: Any) -> str:
-    return hashlib.sha256(_text(body).encode()).hexdigest()
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 @cache
