@@ -1,26 +1,28 @@
 """Write a table atomically, so that it reads back the same and no spreadsheet runs its text."""
 
 import codecs
-import csv
-import io
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from similitude.arrays import Array
 from similitude.atomic import replacing
 from similitude.errors import DataError, SettingError
 from similitude.tables import spellings
-from similitude.tables.grid import shown
+from similitude.tables.grid import Strings, mask, shown
 from similitude.tables.headers import split_header
 
 _EXCEL_SHAPE = (1_048_575, 16_384)  # rows under the header, and columns
 _EXCEL_CELL = 32_767  # characters
+_CELLS_AT_A_TIME = 500_000
 
 
 def write_table(frame: pd.DataFrame, path: str | PathLike[str], *, units: Mapping[str, str] | None = None) -> None:
@@ -69,25 +71,49 @@ def _cells(column: "pd.Series[Any]", *, formulas: bool) -> list[Any]:
     ]
 
 
-def _text_cells(column: "pd.Series[Any]") -> list[Any]:
-    """1.125 is written 1.1250, which neither this package nor a German LibreOffice takes for 1125."""
-    cells = _cells(column, formulas=True)
-    if column.dtype.kind == "f":
-        size = np.abs(column.to_numpy(dtype=float, na_value=np.nan)).clip(max=1000)
-        for row in np.flatnonzero((size.round(3) == size) & (size.round(2) != size)):
-            cells[row] = f"{cells[row]:.4f}"
-    return cells
+def _number_texts(values: Array) -> Strings:
+    """The shortest that read back exactly. 2.0 keeps its point, so that its column stays one of floats.
+
+    1.125 is written 1.1250, which neither this package nor a German LibreOffice takes for 1125.
+    """
+    texts = pc.cast(pa.array(values, from_pandas=True), pa.string())
+    size = np.abs(values).clip(max=1000)
+    whole = mask(pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-")))
+    thousandths = (size.round(3) == size) & (size.round(2) != size)
+    endings = pa.array(["", ".0", "0"]).take(whole + 2 * thousandths)
+    return pc.binary_join_element_wise(texts, endings, "")
+
+
+def _quoted(cells: Iterable[Any], separator: str) -> Strings:
+    texts = pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(texts, f'["\r\n{separator}]'), quoted, texts)
+
+
+def _lines(block: pd.DataFrame, separator: str) -> list[str]:
+    """Arrow writes numbers several times faster than Python. A row of one empty cell must not be a blank line."""
+    columns = (
+        _number_texts(column.to_numpy(dtype=float, na_value=np.nan))
+        if column.dtype.kind == "f"
+        else _quoted(_cells(column, formulas=True), separator)
+        for _, column in block.items()
+    )
+    lines = pc.binary_join_element_wise(*columns, separator, null_handling="replace")
+    return [line or '""' for line in lines.to_pylist()]
 
 
 def _write_text(table: pd.DataFrame, path: Path) -> None:
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="," if path.suffix.lower() == ".csv" else "\t")
-    writer.writerow(_escaped_header(header, formulas=True) for header in table.columns)
-    for start in range(0, len(table), 50_000):
-        block = table.iloc[start : start + 50_000]
-        writer.writerows(zip(*(_text_cells(column) for _, column in block.items()), strict=True))
-    content = text.getvalue().encode()
-    path.write_bytes(content if content.isascii() else codecs.BOM_UTF8 + content)  # Excel needs the mark to see UTF-8
+    separator = "," if path.suffix.lower() == ".csv" else "\t"
+    headers = _quoted((_escaped_header(header, formulas=True) for header in table.columns), separator)
+    parts = [separator.join(headers.to_pylist()).encode()]
+    if not table.empty:
+        rows = max(_CELLS_AT_A_TIME // len(headers), 1)
+        blocks = (table.iloc[start : start + rows] for start in range(0, len(table), rows))
+        parts += ["\r\n".join(_lines(block, separator)).encode() for block in blocks]
+    with path.open("wb") as file:
+        if not all(part.isascii() for part in parts):
+            file.write(codecs.BOM_UTF8)  # Excel needs the mark to see UTF-8
+        file.writelines(part + b"\r\n" for part in parts)
 
 
 def _write_workbook(table: pd.DataFrame, path: Path) -> None:
