@@ -1,5 +1,7 @@
 """The command line. Each command has a module, which imports nothing heavy until it runs."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -21,12 +23,19 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    _calm_collector()
     try:
         build()(prog_name="similitude")
     except SimilitudeError as error:
         _fail(str(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+
+
+def _calm_collector() -> None:
+    """Sweeping all that was imported, again and again and once more at exit, would take a fifth of a short command."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _fail(message: str) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="[STUDY]", help="The study folder.")]
-Workers = Annotated[int | None, typer.Option(help="Processes to work in; -1 for one on each core.")]
+Workers = Annotated[int, typer.Option(help="Processes to work in: -1 for one on each core, 0 for as many as pay.")]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

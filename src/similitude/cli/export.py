@@ -9,6 +9,7 @@ import typer
 
 from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
 from similitude.errors import SettingError
+from similitude.parallel import AS_NEEDED
 
 if TYPE_CHECKING:
     from similitude.export import Export
@@ -36,7 +37,7 @@ def export(
     ranges: Ranges = None,
     level: Annotated[float, typer.Option(help="The probability that the interval holds.")] = 0.95,
     noise: Annotated[bool, typer.Option(help="Bound the next measurement, or else the noise-free curve.")] = True,
-    workers: Workers = None,
+    workers: Workers = AS_NEEDED,
 ) -> None:
     """Write the fitted model for colleagues without Python or this package.
 

@@ -7,6 +7,7 @@ import typer
 
 from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
 from similitude.cli.study_notes import figures, open_study, titled
+from similitude.parallel import AS_NEEDED
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +24,7 @@ def fit(
     unfreeze: Annotated[
         bool, typer.Option("--unfreeze", help="Learn from the verification runs too, and replace a frozen model.")
     ] = False,
-    workers: Workers = None,
+    workers: Workers = AS_NEEDED,
 ) -> None:
     """Fit and save the model, review the new results, and say whether to stop."""
     from similitude.campaign import studies

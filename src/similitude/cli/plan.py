@@ -7,10 +7,12 @@ import typer
 
 from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
 from similitude.cli.study_notes import figures, open_study, read_points, titled
+from similitude.parallel import AS_NEEDED
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from similitude.model import Model
     from similitude.study import Study
 
 SHOWN_OUTPUTS = 3
@@ -22,7 +24,7 @@ def plan(
     verify: Annotated[bool, typer.Option("--verify", help="Freeze the model, and plan runs that test it.")] = False,
     candidates: Annotated[Path | None, typer.Option(help="A table of the only settings to choose from.")] = None,
     xlsx: Annotated[bool, typer.Option("--xlsx", help="Write the sheet as a workbook, not as CSV.")] = False,
-    workers: Workers = None,
+    workers: Workers = AS_NEEDED,
 ) -> None:
     """Write the next run sheet under runs/, with today's predictions beside the empty result cells."""
     from dataclasses import replace
@@ -39,8 +41,7 @@ def plan(
     if verify and studies.frozen_model(study):
         model = studies.model_named(study, None)
     else:
-        with progress_bar("Fitting") as progress:
-            model = study.model(workers=workers, progress=progress)
+        model = _current_model(study, workers)
     if verify:
         taken = pd.concat([study.pending, study.verification])
         sheet = campaign.plan_verification(model, count, space, pending=taken, failed=study.failed)
@@ -59,6 +60,17 @@ def plan(
     if len(study.failed):
         print(f"It keeps away from {count_of(len(study.failed), 'failed run')}.")
     print(f"Wrote {path}. Fill in the results, then run `similitude {'verify' if verify else 'fit'}`.")
+
+
+def _current_model(study: "Study", workers: int) -> "Model":
+    """The saved model if it is of the study as it stands, or else a fresh fit."""
+    from similitude.campaign import studies
+
+    saved = studies.previous_model(study)
+    if saved and set(saved.labels) == set(study.runs.index) and not study.is_stale(saved):
+        return saved
+    with progress_bar("Fitting") as progress:
+        return study.model(workers=workers, progress=progress)
 
 
 def _show(sheet: "pd.DataFrame", study: "Study") -> None:

@@ -2,15 +2,17 @@
 
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from similitude.cli.console import StudyFolder, print_table, progress_bar
+from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
 from similitude.cli.reading import Reading, reader_settings
 from similitude.errors import SettingError, SimilitudeError
+from similitude.parallel import AS_NEEDED, run_all
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +21,8 @@ if TYPE_CHECKING:
     from similitude.study import Study
 
 MOST_ALIGNED = 1000  # rows; more are printed as CSV
-BATCH = 65_536  # points between steps of the progress bar
+BATCH = 65_536  # predictions between steps of the progress bar
+FEWEST_IN_A_BATCH = 2048  # points, to repay sending the model to a worker
 
 
 def predict(
@@ -38,6 +41,7 @@ def predict(
         Path | None, typer.Option(metavar="FILE", help="A model other than the study's. It needs no study.")
     ] = None,
     read: Reading = None,
+    workers: Workers = AS_NEEDED,
 ) -> None:
     """Predict the new process with the model that `fit` saved.
 
@@ -52,7 +56,7 @@ def predict(
     if output:
         _check_output(output, points, opened)
     asked = Points.gather(fitted, opened, points, at or (), reader_settings(read))
-    predicted = _predicted(fitted, asked.inputs, level, noise)
+    predicted = _predicted(fitted, asked.inputs, level, noise, workers)
     _deliver(*asked.beside(predicted, fitted), output)
     for note in asked.notes:
         _note(note)
@@ -107,17 +111,13 @@ def _holds_predictions(path: Path) -> bool:
         return False
 
 
-def _predicted(model: "Model", points: "pd.DataFrame", level: float, noise: bool) -> "pd.DataFrame":
+def _predicted(model: "Model", points: "pd.DataFrame", level: float, noise: bool, workers: int) -> "pd.DataFrame":
     import pandas as pd
 
-    if len(points) <= BATCH:
-        return model.predict(points, level=level, noise=noise)
-    batches = []
+    size = max(BATCH // len(model.outputs), FEWEST_IN_A_BATCH)
+    batches = [(points.iloc[start : start + size],) for start in range(0, len(points), size)]
     with progress_bar("Predicting") as progress:
-        for start in range(0, len(points), BATCH):
-            progress(start, len(points))
-            batches.append(model.predict(points.iloc[start : start + BATCH], level=level, noise=noise))
-    return pd.concat(batches)
+        return pd.concat(run_all(partial(model.predict, level=level, noise=noise), batches, workers, progress))
 
 
 def _deliver(table: "pd.DataFrame", units: dict[str, str], output: Path | None) -> None:

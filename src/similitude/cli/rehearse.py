@@ -7,6 +7,7 @@ import typer
 
 from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
 from similitude.cli.study_notes import open_study
+from similitude.parallel import AS_NEEDED
 
 if TYPE_CHECKING:
     from similitude.campaign import Rehearsal
@@ -20,7 +21,7 @@ def rehearse(
     folder: StudyFolder = Path(),
     tolerance: Annotated[str | None, typer.Option(help="Such as '2 %', in place of those in study.toml.")] = None,
     most_runs: Annotated[int, typer.Option(help="Where each rehearsal ends.")] = 30,
-    workers: Workers = None,
+    workers: Workers = AS_NEEDED,
 ) -> None:
     """Let each existing process play the new one, to see how many runs the tolerance is likely to take."""
     from similitude import campaign

@@ -7,6 +7,7 @@ import typer
 
 from similitude.cli.console import StudyFolder, Workers, progress_bar
 from similitude.cli.study_notes import open_study
+from similitude.parallel import AS_NEEDED
 
 
 def report(
@@ -18,7 +19,7 @@ def report(
     only: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Plot this output; repeat for more. Default: up to 20.")
     ] = None,
-    workers: Workers = None,
+    workers: Workers = AS_NEEDED,
 ) -> None:
     """Write report.html: whether to trust the model, and why.
 
