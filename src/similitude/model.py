@@ -1,9 +1,10 @@
 """The model of the new process."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from operator import methodcaller
 from os import PathLike
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from similitude import suggestion
+from similitude import bulk, suggestion
 from similitude.arrays import Array
 from similitude.columns import Table, label
 from similitude.envelope import Envelope
@@ -19,10 +20,9 @@ from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.explanation import Explanation, explain
 from similitude.measurements import Measurements
 from similitude.methods.interface import Assessment, Surrogate
-from similitude.parallel import on_one_thread
+from similitude.parallel import Progress, run_all
 from similitude.schema import Schema
 
-CHUNK = 1024  # points predicted at a time: few enough to stay in the processor's cache
 STEP = 1e-4  # of an input's range, for gradients
 
 
@@ -92,15 +92,9 @@ class Model:
             raise SettingError(f"The level is {level!r}. Give a probability between 0 and 1, such as 0.95.")
         table = self.schema.frame(points, "points")
         x = self.schema.encode(table, "points")
-        bands = np.empty((len(self.surrogates), 3, len(x)))
-        outside = np.empty(len(x), dtype=bool)
-        for start in range(0, len(x), CHUNK):
-            part = slice(start, start + CHUNK)
-            outside[part] = self.envelope.excludes(x[part])
-            for band, surrogate in zip(bands, self.surrogates, strict=True):
-                band[:, part] = surrogate.predict(x[part], level, noise)
-        bands -= self._offsets[:, None, None]
-        columns = dict(zip(self._result_names, (*bands.reshape(3 * len(bands), len(x)), outside), strict=True))
+        bands = bulk.evaluate(partial(self._bands, level=level, noise=noise), x)
+        outside = [self.envelope.excludes(x[start : start + bulk.MANY]) for start in range(0, len(x) or 1, bulk.MANY)]
+        columns = dict(zip(self._result_names, (*bands, np.concatenate(outside)), strict=True))
         return pd.DataFrame(columns, index=table.index, copy=False)
 
     def evaluate(self, values: ArrayLike) -> Array:
@@ -167,16 +161,16 @@ class Model:
         the new runs `alone`; and `suspect`.
         """
         k = self._place_of(output)
-        found, rows = self._assessments[k], self.measured.rows_with(k)
+        found, rows = self._assess([k])[0], self.measured.rows_with(k)
         values = [self.measured.y[rows, k], *found.left_out, found.base, found.alone]
         names = ["measured", "predicted", "lower", "upper", "base", "alone"]
         columns = {name: value - self._offsets[k] for name, value in zip(names, values, strict=True)}
         table = pd.DataFrame(columns | {"suspect": found.suspect}, index=[self.labels[row] for row in rows])
         return table.iloc[np.argsort(rows)]
 
-    def explain(self) -> dict[str, Explanation]:
+    def explain(self, *, workers: int | None = None, progress: Progress | None = None) -> dict[str, Explanation]:
         """By output: whether migration helped, which relatives it leaned on, and what difference it found."""
-        pairs = zip(self.schema.outputs, self._assessments, strict=True)
+        pairs = zip(self.schema.outputs, self._assess(range(len(self.surrogates)), workers, progress), strict=True)
         return {output.name: explain(output, self.leave_one_out(output.name), found) for output, found in pairs}
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -194,8 +188,17 @@ class Model:
         return summary(self)
 
     @cached_property
-    def _assessments(self) -> list[Assessment]:
-        return [on_one_thread(surrogate.assess) for surrogate in self.surrogates]
+    def _assessed(self) -> dict[int, Assessment]:
+        return {}
+
+    def _assess(
+        self, outputs: Sequence[int], workers: int | None = None, progress: Progress | None = None
+    ) -> list[Assessment]:
+        """Leaving runs out costs many fits, so it is done on first use, and kept."""
+        new = [k for k in outputs if k not in self._assessed]
+        found = run_all(methodcaller("assess"), [(self.surrogates[k],) for k in new], workers, progress)
+        self._assessed.update(zip(new, found, strict=True))
+        return [self._assessed[k] for k in outputs]
 
     @cached_property
     def _offsets(self) -> Array:
@@ -205,12 +208,16 @@ class Model:
     def _result_names(self) -> list[str]:
         return [*(name + end for name in self.outputs for end in ("", "_lower", "_upper")), "extrapolates"]
 
+    def _bands(self, x: Array, level: float, noise: bool) -> Array:
+        """(3 outputs, m)"""
+        bands: Array = (
+            np.array([each.predict(x, level, noise) for each in self.surrogates]) - self._offsets[:, None, None]
+        )
+        return bands.reshape(3 * len(bands), len(x))
+
     def _values(self, x: Array) -> Array:
-        values = np.empty((len(x), len(self.surrogates)))
-        for start in range(0, len(x), CHUNK):
-            for k, surrogate in enumerate(self.surrogates):
-                values[start : start + CHUNK, k] = surrogate.value(x[start : start + CHUNK])
-        return values - self._offsets
+        """(m, outputs)"""
+        return bulk.evaluate(lambda part: np.array([each.value(part) for each in self.surrogates]), x).T - self._offsets
 
     def _curves(self, points: Table, output: str, kind: str) -> pd.DataFrame:
         table, k = self.schema.frame(points, "points"), self._place_of(output)

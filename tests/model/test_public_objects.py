@@ -177,3 +177,13 @@ def test_bad_questions_are_refused(family, model, points):
     ):
         with pytest.raises(SimilitudeError, match=message):
             ask()
+
+
+@pytest.mark.parametrize("inputs", [["a"], ["a", "b"]])
+def test_very_many_points_get_the_answers_that_a_few_get(inputs):
+    a = np.geomspace(1, 1e4, 20)
+    family = Family.fit({"a": a, "b": np.sin(a), "y": np.log(a) ** 2 + 1}, inputs=inputs, outputs=["y"])
+    model = family.migrate({"a": a[::6], "b": np.sin(a[::6]), "y": np.log(2 * a[::6]) ** 2})
+    many = pd.DataFrame({"a": np.random.default_rng(0).uniform(1, 1.2e4, 90_000), "b": 0.0})
+    few = pd.concat([many.nsmallest(100, "a"), many.head(100)])
+    pd.testing.assert_frame_equal(model.predict(many).loc[few.index], model.predict(few), rtol=1e-6)

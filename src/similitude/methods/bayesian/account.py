@@ -21,7 +21,7 @@ def leanings(posterior: Posterior) -> Array:
     """
     mixture = posterior.mixture
     pools = [posterior.relatives.pools[k] for k in mixture.frames.pools[mixture.bases.frame]]
-    count, (coefficients, gain) = len(posterior.relatives.names), _gains(posterior)
+    count, coefficients, gain = len(posterior.relatives.names), posterior.fitted, _gains(posterior)[:, None]
     order = layout(posterior.runs.x.shape[1], count)
     family = coefficients[:, order.of["family"]] + coefficients[:, order.of["shape"]]
     pulls = mixture.bases.mix * np.array([pool.spreads for pool in pools]) / posterior.spread * gain
@@ -53,7 +53,7 @@ def differences(posterior: Posterior) -> tuple[str, ...]:
     sizes = {meaning: float(np.sqrt(np.mean(part**2))) for meaning, part in parts.items() if meaning}
 
     pools = [posterior.relatives.pools[k] for k in mixture.frames.pools[bases.frame]]
-    turned = np.vecdot(bases.mix, np.array([pool.spreads for pool in pools])) * _gains(posterior)[1][:, 0] < 0
+    turned = np.vecdot(bases.mix, np.array([pool.spreads for pool in pools])) * _gains(posterior) < 0
     turned ^= (bases.logarithmic == 1) & (mixture.sign != posterior.relatives.sign)
     rescaled = related * ((bases.kind == PROPORTIONAL) | (bases.kind == AFFINE))
     sizes["a mirrored response"] = 10 * float(related @ turned > 0.5)
@@ -70,8 +70,9 @@ def differences(posterior: Posterior) -> tuple[str, ...]:
     return tuple(meaning for meaning in sorted(sizes, key=lambda key: -sizes[key]) if sizes[meaning] >= least)[:3]
 
 
-def _gains(posterior: Posterior) -> tuple[Array, Array]:
-    """(P, F) each member's fitted coefficients of the features, and (P, 1) its fitted gain on its base."""
-    features, bases = posterior.problems.features, posterior.mixture.bases
-    fitted = posterior.mixture.variances[:, : features.shape[2]] * (posterior.alpha.mT @ features)[:, 0]
-    return fitted, 1 + fitted[:, :1] + fitted[:, 1:2] * (bases.spread / np.hypot(bases.level, bases.spread))[:, None]
+def _gains(posterior: Posterior) -> Array:
+    """(P,) each member's fitted gain on its base."""
+    bases = posterior.mixture.bases
+    return np.asarray(
+        1 + posterior.fitted[:, 0] + posterior.fitted[:, 1] * bases.spread / np.hypot(bases.level, bases.spread)
+    )

@@ -13,7 +13,7 @@ MOST_RUNS = 40
 FREEDOM = 3.0  # of the Student prior on the move
 SD = 0.08  # of a shift and of a log stretch, beyond what the relatives show
 GAIN = 0.1  # the weight that holds the gain near 1
-NEAR = 0.015  # a smaller move is left to the linearised terms
+NEAR = 0.03  # a smaller move is left to the linearised terms
 
 
 def alignments(pools: list[Pool], x: Array, z: Array, expected: Array, movable: Mask) -> tuple[Indices, Array, Array]:

@@ -66,6 +66,14 @@ def signal(variances: Array, frame: Indices, a: Array, b: Array, kernels: Array)
     return covariance
 
 
+def unexplained(variances: Array, features: Array, diagonals: Array, cross: Array, whitening: Array) -> Array:
+    """(P, m) the prior variance without white terms, less what the runs explain: k - |L⁻¹ cross|²."""
+    width = features.shape[2]
+    prior = (features**2 @ variances[:, :width, None])[..., 0] + (variances[:, None, width:-WHITES] @ diagonals)[:, 0]
+    explained = cross @ whitening.mT
+    return np.asarray(np.maximum(prior * (1 + 1e-11) - np.vecdot(explained, explained), 0))
+
+
 def white(variances: Array, uneven: Array, noise: bool) -> Array:
     """(P, m) the variance that no other point shares, with or without that of the measurement."""
     blur, even, shaped, new = variances[:, -WHITES:, None].swapaxes(0, 1)

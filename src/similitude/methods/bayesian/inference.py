@@ -22,7 +22,7 @@ FLATTEN = 0.55  # a further power when members are allotted, so that runners-up 
 RESERVED = 0.35  # members for the runs alone, for each of the others, where the relatives do not clearly win
 DRAWN = 0.5  # a member's prior is a random piece of the whole, this many sd off its centre
 CLEANER, NOISIER, EXACT = 0.13, 0.2, 0.1  # shares of the members: see `_pieces`
-FAINT, FAINT_FRAME = 0.005, 0.02  # weights at which they are dropped, since each costs time in every prediction
+FAINT, FAINT_FRAME = 0.005, 0.04  # weights at which they are dropped, since each costs time in every prediction
 
 
 class Inference(NamedTuple):

@@ -43,7 +43,8 @@ def rational(q: Array, tail: Array | float) -> Array:
     """The rational quadratic q^-tail, of q = 1 + r². A small tail mixes many length scales, a large one few."""
     k = np.log(q)
     k *= -tail
-    np.maximum(k, -80.0, out=k)
+    if np.max(tail) > 8:  # only then can it underflow
+        np.maximum(k, -80.0, out=k)
     return np.exp(k, out=k)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from similitude.arrays import Array
-from similitude.methods.bayesian.mixture import Posterior
+from similitude.methods.bayesian.forecast import Forecast
 from similitude.methods.bayesian.terms import WHITES
 
 FIRST_RUNS = 3  # no campaign has fewer, so these are planned as one batch
@@ -19,13 +19,13 @@ class Planner:
     candidate is scored beside the best partners for the runs that will follow.
     """
 
-    def __init__(self, posterior: Posterior, candidates: Array, region: Array, budget: int) -> None:
-        self._posterior, self._x = posterior, candidates
-        self._candidates, area = _Points(posterior, candidates), _Points(posterior, region)
+    def __init__(self, forecast: Forecast, candidates: Array, region: Array, budget: int) -> None:
+        self._forecast, self._x = forecast, candidates
+        self._candidates, area = _Points(forecast, candidates), _Points(forecast, region)
         self._variances = self._candidates.variances(noise=True)
         emphasis = area.emphasis()
         self._shared = self._candidates.covariance(area) * emphasis / np.sqrt(area.variances(False) @ emphasis**2)
-        self._horizon = max(budget, FIRST_RUNS - len(posterior.runs.y))
+        self._horizon = max(budget, FIRST_RUNS - len(forecast.posterior.runs.y))
         self._columns: dict[int, Array] = {}
         self._taken = np.zeros((0, len(candidates)))
 
@@ -64,7 +64,7 @@ class Planner:
     def _column(self, index: int) -> Array:
         """The covariance of one candidate with all, given the picks so far."""
         if index not in self._columns:
-            self._columns[index] = self._candidates.covariance(_Points(self._posterior, self._x[[index]]))[:, 0]
+            self._columns[index] = self._candidates.covariance(_Points(self._forecast, self._x[[index]]))[:, 0]
         return self._columns[index] - self._taken[:, index] @ self._taken
 
 
@@ -76,15 +76,15 @@ def _best(gains: Array) -> int:
 class _Points:
     """The mixture at some points, on the plain scale by the delta method."""
 
-    def __init__(self, posterior: Posterior, x: Array) -> None:
-        mixture = posterior.mixture
+    def __init__(self, forecast: Forecast, x: Array) -> None:
+        posterior, mixture = forecast.posterior, forecast.mixture
         self.posterior, self.sight = posterior, posterior.sight(x)
-        shares, within = posterior.votes
+        shares, within = forecast.votes
         middle = within @ self.sight.means
-        medians = posterior.plain(middle)
+        medians = forecast.plain(middle)
         self.value = shares @ medians
-        self.slope = np.where(posterior.logarithmic[:, None], medians, 1.0)[posterior.scale]  # (P, m) dy/dz
-        apart = (self.sight.means - middle[posterior.scale]) * self.slope + (medians - self.value)[posterior.scale]
+        self.slope = np.where(forecast.logarithmic[:, None], medians, 1.0)[forecast.scale]  # (P, m) dy/dz
+        apart = (self.sight.means - middle[forecast.scale]) * self.slope + (medians - self.value)[forecast.scale]
         self.apart = DISAGREEMENT * np.sqrt(mixture.weights)[:, None] * apart
         factor = (self.slope * posterior.spread * np.sqrt(mixture.weights)[:, None])[..., None]
         self.features = np.hstack([*factor * self.sight.features * np.sqrt(mixture.variances[:, None, : self.width])])

@@ -8,7 +8,7 @@ import numpy as np
 from similitude.arrays import Array, Indices
 from similitude.methods.bayesian.kernel import Bend, counterpart, lift, rational
 
-CACHE = 50_000  # kernel values that fit in the processor's cache
+CACHE = 80_000  # kernel values that fit in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from similitude.methods.bayesian.kernel import Bend, rational
 from similitude.methods.bayesian.pool import Expansion
 from similitude.methods.bayesian.pool_likelihood import LEVEL, Joint, Likelihood, Sample
 
-MODES = 12
+MODES = 6
 PROBES = 96
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from similitude.arrays import Array, Indices, Mask
 from similitude.errors import SettingError
 from similitude.methods.bayesian.account import differences, leanings
+from similitude.methods.bayesian.forecast import Forecast
 from similitude.methods.bayesian.frames import Lens
 from similitude.methods.bayesian.inference import infer
 from similitude.methods.bayesian.mixture import Mixture, Posterior
@@ -57,10 +58,10 @@ class Surrogate:
     mixture: Mixture
 
     def value(self, x: Array) -> Array:
-        return self._posterior.value(self._posterior.sight(x).means)
+        return self._forecast.value(x)
 
     def predict(self, x: Array, level: float, noise: bool) -> Band:
-        return self._posterior.predict(x, level, noise)
+        return self._forecast.predict(x, level, noise)
 
     def stages(self, x: Array) -> dict[str, Array]:
         return {"base": self._before_runs.value(x)}
@@ -92,11 +93,15 @@ class Surrogate:
         )
 
     def planner(self, candidates: Array, region: Array, budget: int) -> Planner:
-        return Planner(self._posterior, candidates, region, budget)
+        return Planner(self._forecast, candidates, region, budget)
 
     @cached_property
     def _posterior(self) -> Posterior:
         return Posterior(self.base.relatives, self.mixture, self.runs.take(np.flatnonzero(self.sound)))
+
+    @cached_property
+    def _forecast(self) -> Forecast:
+        return Forecast(self._posterior)
 
     @cached_property
     def _before_runs(self) -> "Surrogate":
@@ -110,7 +115,7 @@ class Surrogate:
         """Each run from the sound others."""
         rows, bands = np.flatnonzero(self.sound), np.array(self.predict(self.runs.x, 0.95, True))
         if not refit:
-            bands[:, rows] = self._posterior.left_out()
+            bands[:, rows] = self._forecast.band(*self._posterior.left_out(), 0.95)
         for row in rows if refit else ():
             bands[:, [row]] = self._from(rows[rows != row]).predict(self.runs.x[[row]], 0.95, True)
         return Band(*bands)

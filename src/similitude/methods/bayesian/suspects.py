@@ -4,6 +4,7 @@ import numpy as np
 
 from similitude.arrays import Array, Indices, Mask
 from similitude.methods.bayesian.candidates import Candidates
+from similitude.methods.bayesian.forecast import Forecast
 from similitude.methods.bayesian.inference import Inference, infer
 from similitude.methods.bayesian.mixture import Posterior
 from similitude.methods.bayesian.relatives import Relatives
@@ -65,7 +66,7 @@ def _strained(found: Candidates, y: Array) -> Indices:
 def _slip_density(rest: Posterior, run: Runs) -> float:
     """Log of the chance of a slip times the density of this reading after one, given the other runs."""
     factors, chances = np.array(list(SLIPS.items())).T
-    value = rest.value(rest.sight(run.x).means)[0]
+    value = Forecast(rest).value(run.x)[0]
     spread = rest.runs.y.std() + 0.1 * np.abs(rest.runs.y).mean() or abs(run.y[0]) or 1.0
     if abs(run.y[0] - value) < LEAST_MISS * min(spread, abs(value)):
         return -np.inf

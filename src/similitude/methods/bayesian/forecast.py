@@ -1,0 +1,180 @@
+"""From the members' Gaussians to one prediction and its interval, in the user's unit."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtrit
+
+from similitude.arrays import Array
+from similitude.even_points import even_points
+from similitude.methods.bayesian.evidence import signal, unexplained
+from similitude.methods.bayesian.frames import View
+from similitude.methods.bayesian.hypotheses import Hypotheses
+from similitude.methods.bayesian.mixture import Posterior, problems_of
+from similitude.methods.bayesian.terms import WHITES
+from similitude.methods.interface import Band
+
+FREEDOM = 8.5  # of the intervals' Student distribution
+WIDEN, EARLY = 1.04, 0.7  # an interval is widened by WIDEN (1 + EARLY / (runs + 1)); set on the benchmark families
+POWER = 1.25  # of the mean of the members' sd: at 2, one faint and very wide member would rule the interval
+WIDEST = np.log(300.0)  # half of an interval, on the logarithmic scale
+PROBES = 16
+
+
+class Forecast:
+    """Predicts at the cost of a frame rather than of a member.
+
+    Each member's mean is exact: a weighted sum of its frame's features and kernels. Its variance is that of one
+    stand-in for all the frame's members, scaled to match the member's own at some probes.
+    """
+
+    def __init__(self, posterior: Posterior) -> None:
+        self.posterior, self.mixture = posterior, posterior.mixture
+        self.logarithmic, self.scale = np.unique(self.mixture.bases.logarithmic, return_inverse=True)
+        middle, width = self.mixture.frames.box
+        probes = middle + 0.9 * width * (even_points(PROBES, len(middle)) - 0.5)
+        self._probes = posterior.sight_of(posterior.lens.view(probes))
+        self._unknown = posterior.unknown(self._probes)
+        self.beliefs = self._by_scale(self.mixture.weights)
+        self.votes = self._by_scale(self.mixture.weights * self._trust())
+        self._coefficients, self._places = _coefficients(posterior)
+
+    def value(self, x: Array) -> Array:
+        shares, within = self.votes
+        return self._bounded(shares @ self.plain(within @ self._means(*self._look(x))))
+
+    def predict(self, x: Array, level: float, noise: bool) -> Band:
+        view, kernels = self._look(x)
+        means, frame = self._means(view, kernels), self.mixture.bases.frame
+        unknown, uneven = self._stand_ins.at(view, kernels)
+        return self.band(
+            means, self._ratios * unknown[frame] + self.posterior.scatter(means, uneven[frame], noise), level
+        )
+
+    def band(self, means: Array, variances: Array, level: float) -> Band:
+        """Each scale's members make one Student interval, widened by the scales' disagreement; those are averaged."""
+        (shares, within), (odds, among) = self.votes, self.beliefs
+        middle = within @ means
+        sd = (among @ (variances + (means - middle[self.scale]) ** 2) ** (POWER / 2)) ** (1 / POWER)
+        medians = self.plain(middle)
+        value = shares @ medians
+        gap = value - medians
+        if self.logarithmic[-1]:
+            gap[-1] /= np.maximum(np.abs(value), np.abs(medians[-1]))
+        widening = WIDEN * (1 + EARLY / (len(self.posterior.runs.y) + 1))
+        half = stdtrit(FREEDOM, 0.5 + level / 2) * widening * np.hypot(sd, gap)
+        if self.logarithmic[-1]:
+            half[-1] /= (1 + (half[-1] / WIDEST) ** 4) ** 0.25
+        a, b = self.plain(middle - half), self.plain(middle + half)
+        ends = np.array([odds @ np.minimum(a, b), odds @ np.maximum(a, b)])
+        bounded = self._bounded(value)
+        ends[int(self.mixture.sign > 0)] += bounded - value  # a value held off zero keeps its interval's far half
+        return Band(bounded, *self._bounded(ends))
+
+    def plain(self, values: Array) -> Array:
+        """(scales, m) from each output scale to the plain one."""
+        if not self.logarithmic[-1]:
+            return values
+        plain = values.copy()
+        plain[-1] = self.mixture.sign * np.exp(np.minimum(np.maximum(values[-1], -300), 300))
+        return plain
+
+    def _look(self, x: Array) -> tuple[View, Array]:
+        lens = self.posterior.lens
+        view = lens.view(self.posterior.relatives.even(x))
+        return view, lens.kernels(view, self.posterior.view)
+
+    def _means(self, view: View, kernels: Array) -> Array:
+        """(P, m)"""
+        parts = [(view.curves - self.posterior.lens.means).mT, view.features.mT, *kernels.mT.swapaxes(0, 1)]
+        means: Array = (self._coefficients @ np.concatenate(parts, axis=1))[self.mixture.bases.frame, self._places]
+        means += self.mixture.bases.level[:, None]
+        return means
+
+    def _by_scale(self, weights: Array) -> tuple[Array, Array]:
+        """Each output scale's share of the weights, and (scales, P) each member's share of its scale's."""
+        members = (self.scale == np.arange(len(self.logarithmic))[:, None]) * weights
+        return members.sum(axis=1) / weights.sum(), members / members.sum(axis=1, keepdims=True)
+
+    def _trust(self) -> Array:
+        """(P,) factors on the members' weights in the prediction, though not in the interval.
+
+        Halving an error is worth the same at any size, so the loss is its logarithm. The estimate that minimises that
+        divides each weight by the squared error that the consensus would have if the member were right. One faint
+        member that is far from the others then cannot drag the prediction.
+        """
+        sight, weights, logarithmic = self._probes, self.mixture.weights, self.mixture.bases.logarithmic[:, None]
+        means = np.where(logarithmic, self.mixture.sign * np.exp(np.clip(sight.means, -100, 100)), sight.means)
+        variances = self._unknown + self.posterior.scatter(sight.means, sight.uneven, True)
+        variances = variances * np.where(logarithmic, means**2, 1) + 1e-300
+        unit = np.exp(weights @ np.log(variances))
+        own = (variances / unit).mean(axis=1)
+        trust = 1 / (own + 1)
+        for _ in range(3):
+            consensus = (weights * trust) @ means / (weights @ trust)
+            trust = 1 / (own + 0.4 + ((means - consensus) ** 2 / unit).mean(axis=1))
+        return np.asarray(np.maximum(trust / trust.max(), 1e-30) ** 0.75)
+
+    @cached_property
+    def _stand_ins(self) -> "_StandIns":
+        return _StandIns(self.posterior)
+
+    @cached_property
+    def _ratios(self) -> Array:
+        """(P, 1) each member's variance over its stand-in's."""
+        view = self._probes.view
+        unknown = self._stand_ins.at(view, self.posterior.lens.kernels(view, self.posterior.view))[0]
+        least = 1e-8 * self.posterior.spread**2
+        ratios = (self._unknown + least) / (unknown[self.mixture.bases.frame] * self.posterior.spread**2 + least)
+        return np.asarray(np.exp(np.log(ratios).mean(axis=1, keepdims=True)) * self.posterior.spread**2)
+
+    def _bounded(self, values: Array) -> Array:
+        """An output that has only ever had one sign keeps it. The softplus leaves all but the last stretch alone."""
+        if not (knee := self._knee):
+            return values
+        return np.asarray(knee * np.maximum(np.logaddexp(0, values / knee), 1e-6))
+
+    @cached_property
+    def _knee(self) -> float:
+        relatives = self.posterior.relatives
+        if self.mixture.sign != relatives.sign:
+            return 0.0
+        least = min(relatives.least, np.abs(self.posterior.runs.y).min(initial=np.inf))
+        return relatives.sign * float(0.025 * least or 1e-3 * self.mixture.bases.spread.min())
+
+
+class _StandIns:
+    """For each frame, one Gaussian process: its heaviest member's base, with its members' geometric mean variances."""
+
+    def __init__(self, posterior: Posterior) -> None:
+        mixture, self._lens = posterior.mixture, posterior.lens
+        weights = (mixture.bases.frame == np.arange(len(mixture.frames.pools))[:, None]) * mixture.weights
+        self._bases: Hypotheses = mixture.bases.take(weights.argmax(axis=1))
+        weights /= weights.sum(axis=1, keepdims=True)
+        self._variances = np.exp(weights @ np.log(mixture.variances))
+        problems = problems_of(self._bases, self._lens, posterior.view, posterior.runs)
+        self._features = problems.features
+        self._whitening = np.linalg.inv(np.linalg.cholesky(problems.covariance(self._variances)))
+
+    def at(self, view: View, kernels: Array) -> tuple[Array, Array]:
+        """(J, m) the variance that more runs could remove, in units of the spread; and the shape of uneven noise."""
+        _, features, uneven = self._bases.at(view)
+        cross = signal(self._variances, self._bases.frame, features, self._features, kernels)
+        return unexplained(self._variances, features, self._lens.diagonals(view), cross, self._whitening), uneven
+
+
+def _coefficients(posterior: Posterior) -> tuple[Array, Array]:
+    """(J, members, K + F - 2 + KERNELS n) of the centred curves, the shared features and the kernels at the runs.
+
+    Also each member's place among those of its frame.
+    """
+    bases, variances, width = posterior.mixture.bases, posterior.mixture.variances, posterior.problems.features.shape[2]
+    fitted = posterior.fitted * posterior.spread
+    gain, proportion = fitted[:, :1] / posterior.spread, fitted[:, 1:2] / np.hypot(bases.level, bases.spread)[:, None]
+    fitted[:, 2:3] += proportion * bases.level[:, None]
+    kernels = variances[:, width:-WHITES, None] * posterior.alpha.mT * posterior.spread[..., None]
+    rows = np.hstack([bases.mix * (1 + gain + proportion), fitted[:, 2:], kernels.reshape(len(fitted), -1)])
+    places = np.tril(bases.frame == bases.frame[:, None], -1).sum(axis=1)
+    coefficients = np.zeros((bases.frame.max() + 1, places.max() + 1, rows.shape[1]))
+    coefficients[bases.frame, places] = rows
+    return coefficients, places
