@@ -44,9 +44,10 @@ def test_plan_chooses_from_a_table_of_candidates(folder, similitude):
     assert set(Study.open(folder).pending["x"]) == {0.123, 0.456}
 
 
-def test_fit_reviews_the_new_results_and_flags_a_typing_error(folder, similitude, fill):
+@pytest.mark.parametrize("method", ["bayesian", "staged"])
+def test_fit_reviews_the_new_results_and_flags_a_typing_error(folder, similitude, fill, method):
     settings = folder / "study.toml"
-    settings.write_text('method = "staged"\n' + settings.read_text().replace("2 %", "5 %"))
+    settings.write_text(f'method = "{method}"\n' + settings.read_text().replace("2 %", "5 %"))
     assert "Go on" in similitude("fit", folder)[1]
     similitude("plan", folder, "-n", 10)
     fill()

@@ -12,6 +12,7 @@ import pytest
 from similitude import SimilitudeError, Study
 from similitude.campaign import Command, Space, loop
 from similitude.campaign.command import RunFailed
+from similitude.campaign.studies import Sheets
 
 posix = pytest.mark.skipif(os.name != "posix", reason="uses signals")
 SOLVER = """
@@ -105,6 +106,26 @@ def test_a_killed_loop_loses_and_repeats_no_finished_run(folder, similitude, mon
     assert len(set(log)) == len(log) == len(study.runs) + len(study.verification)
     assert similitude("verify")[0] == similitude(*words)[0] == 0
     assert (folder / "log").read_text().splitlines() == log
+
+
+def test_a_second_loop_on_a_journal_is_refused_until_the_first_ends(family, tmp_path):
+    def start(budget, observer=None):
+        return loop(family, solver(), "2 %", budget=budget, journal=tmp_path / "loop.json", observer=observer)
+
+    def intrude(*_):
+        with pytest.raises(SimilitudeError, match="Another loop"):
+            start(3)
+
+    assert start(2, intrude).spent == len(entries(tmp_path / "loop.json")) == 2
+    assert start(3).spent == 3
+
+
+@posix
+def test_a_second_loop_on_a_study_is_refused(folder):
+    words = [sys.executable, "-m", "similitude", "loop", folder, "--command", "true", "--budget", "3"]
+    with Sheets(Study.open(folder)).claim():
+        second = subprocess.run(words, capture_output=True, text=True)
+    assert (second.returncode, "Another loop" in second.stderr) == (2, True)
 
 
 def test_a_dask_cluster_gives_the_same_model(family, tmp_path, dask_client):

@@ -99,6 +99,13 @@ def test_a_campaign_learns_to_keep_away_from_failures(either_family, measure):
     assert (Space().region(model, made[made.sum(axis=1) > 1.2]).sum(axis=1) > 1.2).mean() < 0.22
 
 
+def test_failures_warn_of_the_untried_part_of_their_side(family, measure):
+    model = family.migrate(measure(pd.DataFrame({"x": [0.1, 0.2, 0.1, 0.4, 0.55], "z": [0.1, 0.5, 0.9, 0.3, 0.95]})))
+    failed = {"x": [0.8, 0.9, 0.75], "z": [0.1, 0.3, 0.4]}
+    corners = Space(candidates=pd.DataFrame({"x": [1.0, 0.0], "z": [0.8, 1.0]}))
+    assert corners.region(model, failed)["x"].tolist() == [0.0]
+
+
 def test_settings_are_repeated_only_when_new_ones_run_out(family, measure):
     done = GRID.settings(family.migrate()).head(4)
     model = family.migrate(measure(done))

@@ -52,8 +52,8 @@ def test_repeats_prove_noise_under_either_method(either_family, measure, points)
     assert advise(either_family.migrate(runs), 1.0).outputs["y"].state == "too few runs"
 
 
-def test_a_suspect_run_must_be_settled_before_stopping(families, measure):
-    family = families["staged"]
+def test_a_suspect_run_must_be_settled_before_stopping(either_family, measure):
+    family = either_family
     runs = measure(family.schema.sample(16), noise=0.002)
     assert advise(family.migrate(runs), "3 %").done
     runs.loc[5, "y"] *= 10

@@ -114,11 +114,16 @@ class Loop:
     def run(
         self, simulation: Simulation, executor: Executor | None, timeout: float | None, observer: Observer | None
     ) -> Outcome:
-        history = self.ledger.history()
-        model = self.fit(history.runs)
+        model = self.fit(self.ledger.history().runs)
         accuracy.by_output(self.tolerance, model.schema)
         _check(simulation, executor, timeout, [*model.inputs, *model.configuration])
         runner = Runner(simulation, tuple(model.outputs), tuple(self.space.expected), timeout)
+        with self.ledger.claim():
+            return self._go(runner, executor, observer)
+
+    def _go(self, runner: Runner, executor: Executor | None, observer: Observer | None) -> Outcome:
+        history = self.ledger.history()
+        model = self.fit(history.runs)
         failures = 0
         while True:
             if len(due := history.pending.head(max(self.budget - history.spent, 0))):

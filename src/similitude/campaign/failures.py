@@ -8,6 +8,9 @@ from similitude.arrays import Array
 
 REACH = 0.4  # per root of the inputs' number: the mean distance between two points of the unit box
 POWER = 4  # of the distance, in each run's weight
+STEEPNESS = 8.5  # the prior sd of the change in the log odds of failure, across the ranges
+LEVEL = 3.0  # the prior sd of the log odds amid the runs
+NEWTON_STEPS = 15
 BLOCK = 4096
 
 
@@ -17,19 +20,46 @@ def nearest(x: Array, others: Array) -> Array:
 
 
 def risk(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
-    """(m,) the chance that a run fails, by Shepard's interpolation of 1 at the failures and 0 at the other runs.
+    """(m,) the chance that a run fails: that of being near a failure, or on the failures' side, whichever is more."""
+    if not len(failed):
+        return np.zeros(len(x))
+    nearby = _nearby(x, failed, worked, inputs)
+    return np.maximum(nearby, _trend(x, failed, worked, inputs)) if len(worked) else nearby
+
+
+def _nearby(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
+    """Shepard's interpolation of 1 at the failures and 0 at the other runs.
 
     One more run that worked is imagined at a fixed distance from every point, so that a lone failure does not
     condemn all the space that has not been tried.
     """
-    if not len(failed):
-        return np.zeros(len(x))
     bad, good = (
         np.concatenate([((block + 1e-12) ** (-POWER / 2)).sum(axis=1) for block in _squared_distances(x, runs)])
         for runs in (failed, worked)
     )
     chance: Array = bad / (bad + good + (REACH**2 * inputs) ** (-POWER / 2))
     return chance
+
+
+def _trend(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
+    """Logistic regression with a Gaussian prior.
+
+    A rig mostly fails past some boundary, such as stall or blow-out, so a failure warns of all that lies along it.
+    """
+    runs = np.vstack([failed, worked])
+    terms, at_x = (np.column_stack([np.ones(len(rows)), rows - runs.mean(axis=0)]) for rows in (runs, x))
+    outcomes = np.arange(len(runs)) < len(failed)
+    precision = np.diag([LEVEL**-2, *[inputs / STEEPNESS**2] * x.shape[1]])
+    weights = np.zeros(len(precision))
+    for _ in range(NEWTON_STEPS):
+        chance = _logistic(terms @ weights)
+        curvature = terms.T * (chance * (1 - chance)) @ terms + precision
+        weights += np.linalg.solve(curvature, terms.T @ (outcomes - chance) - precision @ weights)
+    return _logistic(at_x @ weights)
+
+
+def _logistic(log_odds: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
 def _squared_distances(x: Array, others: Array) -> Iterator[Array]:

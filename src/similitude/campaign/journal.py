@@ -1,7 +1,8 @@
 """Where the closed loop keeps its runs."""
 
 import json
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -28,6 +29,9 @@ class History:
 class Ledger(Protocol):
     """The loop's whole state. Each change is on disk when its call returns, so the loop may be killed at any time."""
 
+    def claim(self) -> AbstractContextManager[None]:
+        """Keep other loops out, or raise if one is already at work."""
+
     def history(self) -> History: ...
 
     def add(self, plan: pd.DataFrame, model: Model, purpose: str) -> None:
@@ -40,6 +44,21 @@ class Ledger(Protocol):
         """Let fits learn from the verification runs."""
 
 
+@contextmanager
+def alone_on(subject: Path, lock: Path) -> Iterator[None]:
+    """Hold a lock that the system frees when this process dies. SQLite's is the standard library's portable one."""
+    import sqlite3
+
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    lock.touch()
+    with closing(sqlite3.connect(lock, timeout=0)) as holder:
+        try:
+            holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            raise DataError(f"Another loop seems to be running on {subject} ({error}). Let it end first.") from None
+        yield
+
+
 class Journal:
     """A ledger in one JSON file, which is replaced atomically at each change."""
 
@@ -49,7 +68,13 @@ class Journal:
         self._columns = [*model.inputs, *model.outputs]
         subject = {"inputs": model.inputs, "outputs": model.outputs, "configuration": model.configuration}
         self._header = {"format": FORMAT, **subject}
-        self._entries: list[dict[str, Any]] = self._read() if path.exists() else []
+        self._entries: list[dict[str, Any]] = []
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        with alone_on(self._path, self._path.with_name(f".{self._path.name}.lock")):
+            self._entries = self._read() if self._path.exists() else []
+            yield
 
     def history(self) -> History:
         table = self._values()

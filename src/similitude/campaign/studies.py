@@ -1,12 +1,13 @@
 """The campaign's steps on a study folder."""
 
 from collections.abc import Hashable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import pandas as pd
 
 from similitude.campaign.execution import Result
-from similitude.campaign.journal import History
+from similitude.campaign.journal import History, alone_on
 from similitude.campaign.space import Space
 from similitude.campaign.stopping import Advice, advise
 from similitude.campaign.verification import Verification, seen, verify
@@ -129,6 +130,9 @@ class Sheets:
 
     def __init__(self, study: Study) -> None:
         self.study = study
+
+    def claim(self) -> AbstractContextManager[None]:
+        return alone_on(self.study.folder.resolve(), self.study.folder / ".loop.lock")
 
     def history(self) -> History:
         study = self.study = Study.open(self.study.folder)
