@@ -1,7 +1,7 @@
 """One output of a model, as the plots ask about it: on plain arrays, in which a category is the place of its level."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from similitude.arrays import Array, Mask
+from similitude.bulk import CHUNK
 from similitude.errors import SettingError, did_you_mean
 from similitude.even_points import even_points
 from similitude.explanation import Explanation
-from similitude.model import CHUNK, Model
+from similitude.model import Model
+from similitude.narrowing import only
 from similitude.plots.axis import Axis, number, spans_decades, titled
 from similitude.schema import Output, Variable
 from similitude.tolerance import Tolerance
@@ -101,11 +103,7 @@ class Subject:
         """The default is the first output."""
         if output is not None and output not in model.outputs:
             raise SettingError(f"The model has no output {output!r}. {did_you_mean(output, model.outputs)}")
-        k = 0 if output is None else model.outputs.index(output)
-        if len(model.outputs) > 1:
-            measured = replace(model.measured, y=model.measured.y[:, [k]], sd=model.measured.sd[:, [k]])
-            schema = replace(model.schema, outputs=(model.schema.outputs[k],))
-            model = replace(model, schema=schema, measured=measured, surrogates=(model.surrogates[k],))
+        model = only(model, model.outputs[0] if output is None else output)
         unit = model.schema.outputs[0].unit
         return cls(model, None if tolerance is None else Tolerance.parse(tolerance).in_unit(unit), limits)
 
@@ -229,5 +227,5 @@ class Subject:
         return self.model.predict(self.table(points)).to_numpy(float).T
 
     def relatives(self, points: Array) -> pd.DataFrame:
-        parts = np.array_split(points, max(1, len(points) // (4 * CHUNK)))
+        parts = np.array_split(points, max(1, len(points) // 4096))
         return pd.concat([self.model.relatives(self.table(part), self.output.name) for part in parts])
