@@ -136,6 +136,14 @@ def write_study(name):
     print("init old.csv --process rig --runs new.csv --tolerance 2%", *roles)
 
 
+def write_demo(folder, method):
+    run([*TOOL, "demo"], folder)
+    if method != "staged":
+        text = (settings := folder / "demo" / "study.toml").read_text()
+        settings.write_text(text.replace('method = "staged"', f'method = "{method}"').replace("pairs =", "# pairs ="))
+        run([*TOOL, "fit", "demo"], folder)
+
+
 def time_python(name):
     """The best of as many repeats as fit in a second."""
     job, times = PYTHON[name](), []
@@ -179,14 +187,17 @@ def main(words):
             _, memory, printed = run([*itself, "--python", name], None)
             show(name, float(printed), memory)
     with tempfile.TemporaryDirectory() as folder:
-        for modules in ("pandas", "pandas, scipy.linalg, scipy.optimize"):
+        for modules in ("pandas", "pandas, scipy", "pandas, scipy.linalg, scipy.optimize"):
             command(f"`import {modules}`", [sys.executable, "-c", f"import {modules}"], folder, 5)
         command("`similitude --help`", [*TOOL, "--help"], folder, 5)
         command("`similitude demo`", [*TOOL, "demo"], folder)
-        for action in ("fit", "plan"):
-            if wanted(name := f"`similitude {action}`, the demo's study"):
-                run([*TOOL, "demo"], folder)
-                command(name, [*TOOL, action, "demo"], folder, 3)
+    for method in ("staged", "bayesian"):
+        evening = {f"`similitude {action}`, the demo's study, {method}": action for action in ("fit", "plan")}
+        if any(map(wanted, evening)):
+            with tempfile.TemporaryDirectory() as folder:
+                write_demo(Path(folder), method)
+                for name, action in evening.items():
+                    command(name, [*TOOL, action, "demo"], folder, 5)
     for study in STUDIES:
         if not any(wanted(f"`similitude {action}`, {study} study") for action in ("init", *ON_A_STUDY)):
             continue

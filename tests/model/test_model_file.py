@@ -21,6 +21,8 @@ def test_a_loaded_model_is_the_saved_one(model, path, points):
     assert list(loaded.suggest(2, points).index) == list(model.suggest(2, points).index)
     assert str(loaded.explain()["heat"]) == str(model.explain()["heat"])
     assert (loaded.hash, loaded.configuration) == (model.hash, {"size": 2.0})
+    loaded.save(again := path.with_name("again.json"))
+    assert again.read_bytes() == path.read_bytes()
 
 
 def test_the_file_names_its_version_units_ranges_and_data(model, path, family, runs, existing):

@@ -162,3 +162,21 @@ def test_a_stale_or_orphaned_model_still_predicts_and_says_so(run, model):
     assert read_table("out.xlsx").x.tolist() == [3]
     Path("elsewhere").mkdir()
     assert "stale" not in run("predict", "elsewhere", "--model", shutil.copy("model.json", "m.json"), "--at", "x=2")
+
+
+def test_plan_refits_only_when_the_saved_model_is_stale(run, model, tmp_path, monkeypatch):
+    fits, fit = [], Study.model
+    monkeypatch.setattr(Study, "model", lambda study, **choices: fits.append(study) or fit(study, **choices))
+    run("plan")
+    assert not fits
+    assert model.hash[:12] in next((tmp_path / "runs").glob("0*.csv")).read_text()
+    (tmp_path / "runs" / "a.csv").write_text("x,y\n1.5,25\n2.5,70\n")
+    run("plan")
+    assert len(fits) == 1
+
+
+def test_predictions_in_batches_are_those_made_at_once(run, model, monkeypatch):
+    monkeypatch.setattr("similitude.cli.predict.BATCH", 1)
+    run("predict", "--at", "x=1:3:30000", "--output", "out.csv")
+    table = read_table("out.csv")
+    assert np.allclose(table["y_upper"], model.predict(table)["y_upper"], rtol=1e-6)

@@ -176,3 +176,21 @@ def test_a_damaged_matlab_file_that_has_no_checksum_does_not_crash_scipy(tmp_pat
         for value in (0, 14, 200):
             path.write_bytes(whole[:position] + bytes([value]) + whole[position + 1 :])
             assert_table_or_our_error(path)
+
+
+def test_the_text_of_numbers_and_labels(tmp_path):
+    numbers = [2.0, -0.0, 1.125, 1000.125, 0.1 + 0.2, 1e300, np.nan]
+    write_table(
+        pd.DataFrame({"x": numbers, "a, b": ['say "x"', "p,q", None, 3, True, "r\ns", "t"]}), tmp_path / "t.csv"
+    )
+    assert (tmp_path / "t.csv").read_bytes().decode().split("\r\n") == [
+        'x,"a, b"',
+        '2.0,"say ""x"""',
+        '-0.0,"p,q"',
+        "1.1250,",
+        "1000.125,3",
+        "0.30000000000000004,True",
+        '1e+300,"r\ns"',
+        ",t",
+        "",
+    ]

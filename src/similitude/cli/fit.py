@@ -12,6 +12,7 @@ from similitude.parallel import AS_NEEDED
 if TYPE_CHECKING:
     import pandas as pd
 
+    from similitude.campaign.appraisal import Appraisal
     from similitude.model import Model
     from similitude.study import Study
 
@@ -29,6 +30,7 @@ def fit(
     """Fit and save the model, review the new results, and say whether to stop."""
     from similitude.campaign import studies
     from similitude.campaign.accuracy import count_of
+    from similitude.campaign.appraisal import Appraisal
     from similitude.study import Study
 
     study = open_study(folder)
@@ -50,7 +52,9 @@ def fit(
         model.save(study.model_path)
         print(f"Saved {study.model_path} as model {model.hash[:12]}.")
     _show_results(study, previous)
-    _show_account(study, model)
+    with progress_bar("Leaving each run out") as progress:
+        appraisal = Appraisal.of(study, model, workers, progress)
+    _show_account(study, model, appraisal)
 
 
 def _show_results(study: "Study", previous: "Model | None") -> None:
@@ -85,11 +89,11 @@ def _off_plan(study: "Study") -> "pd.Series[bool]":
     return moved
 
 
-def _show_account(study: "Study", model: "Model") -> None:
+def _show_account(study: "Study", model: "Model", appraisal: "Appraisal") -> None:
     from similitude.campaign import studies
 
-    advice = studies.advice(study, model)
-    standings, explanations = advice.outputs if advice else {}, model.explain()
+    advice, explanations = appraisal.advice, appraisal.explanations
+    standings = advice.outputs if advice else {}
     names = sorted(model.outputs, key=lambda name: -standings[name].bound if name in standings else 0)
     for name in names[:SHOWN_OUTPUTS]:
         print(f"\n{explanations[name]}")
@@ -97,7 +101,7 @@ def _show_account(study: "Study", model: "Model") -> None:
             print(standings[name])
     if len(names) > SHOWN_OUTPUTS:
         print(f"\nThe other {len(names) - SHOWN_OUTPUTS} outputs are in `similitude report`.")
-    _show_suspects(study, model, [name for name in names if explanations[name].suspects])
+    _show_suspects(study, {name: appraisal.left_out[name] for name in names if explanations[name].suspects})
     if not advice:
         print("\nGive an output a `tolerance` in study.toml, and `fit` will say when to stop.")
     elif (checked := studies.verification(study, model)) and checked.verdict == "fail":
@@ -108,11 +112,11 @@ def _show_account(study: "Study", model: "Model") -> None:
         print(f"\n{advice} Next: `similitude {'verify' if studies.awaits_verification(study) else 'plan --verify'}`.")
 
 
-def _show_suspects(study: "Study", model: "Model", outputs: list[str]) -> None:
+def _show_suspects(study: "Study", left_out: dict[str, "pd.DataFrame"]) -> None:
     rows = [
         (run, titled(name, study), row["measured"], f"{row['lower']:.4g} to {row['upper']:.4g}")
-        for name in outputs
-        for run, row in model.leave_one_out(name).query("suspect").iterrows()
+        for name, table in left_out.items()
+        for run, row in table.query("suspect").iterrows()
     ]
     if rows:
         print()

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
+from similitude.cli.console import StudyFolder, print_table, progress_bar
 from similitude.cli.reading import Reading, reader_settings
 from similitude.errors import SettingError, SimilitudeError
-from similitude.parallel import AS_NEEDED, run_all
+from similitude.parallel import run_all
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,8 +21,7 @@ if TYPE_CHECKING:
     from similitude.study import Study
 
 MOST_ALIGNED = 1000  # rows; more are printed as CSV
-BATCH = 65_536  # predictions between steps of the progress bar
-FEWEST_IN_A_BATCH = 2048  # points, to repay sending the model to a worker
+BATCH = 500_000  # predictions between steps of the progress bar
 
 
 def predict(
@@ -41,7 +40,6 @@ def predict(
         Path | None, typer.Option(metavar="FILE", help="A model other than the study's. It needs no study.")
     ] = None,
     read: Reading = None,
-    workers: Workers = AS_NEEDED,
 ) -> None:
     """Predict the new process with the model that `fit` saved.
 
@@ -56,7 +54,7 @@ def predict(
     if output:
         _check_output(output, points, opened)
     asked = Points.gather(fitted, opened, points, at or (), reader_settings(read))
-    predicted = _predicted(fitted, asked.inputs, level, noise, workers)
+    predicted = _predicted(fitted, asked.inputs, level, noise)
     _deliver(*asked.beside(predicted, fitted), output)
     for note in asked.notes:
         _note(note)
@@ -111,13 +109,15 @@ def _holds_predictions(path: Path) -> bool:
         return False
 
 
-def _predicted(model: "Model", points: "pd.DataFrame", level: float, noise: bool, workers: int) -> "pd.DataFrame":
+def _predicted(model: "Model", points: "pd.DataFrame", level: float, noise: bool) -> "pd.DataFrame":
     import pandas as pd
 
-    size = max(BATCH // len(model.outputs), FEWEST_IN_A_BATCH)
+    from similitude.bulk import MANY
+
+    size = max(BATCH // len(model.outputs), MANY + 1)  # enough for the model to use threads
     batches = [(points.iloc[start : start + size],) for start in range(0, len(points), size)]
     with progress_bar("Predicting") as progress:
-        return pd.concat(run_all(partial(model.predict, level=level, noise=noise), batches, workers, progress))
+        return pd.concat(run_all(partial(model.predict, level=level, noise=noise), batches, 1, progress))
 
 
 def _deliver(table: "pd.DataFrame", units: dict[str, str], output: Path | None) -> None:

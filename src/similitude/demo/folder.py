@@ -70,7 +70,7 @@ def _build(folder: Path, progress: Progress) -> Demo:
     model.save(study.model_path)
     study.write_sheet(unseen.iloc[np.linspace(0, len(unseen) - 1, CHECKS).astype(int)], model, purpose="verify")
     write_table(unseen, folder / "data" / "validation.csv", units=UNITS)
-    write_report(folder, family=family)
+    write_report(folder)
     progress(3, STEPS)
 
     errors = {}

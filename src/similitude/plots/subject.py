@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from similitude.arrays import Array, Mask
-from similitude.bulk import CHUNK
 from similitude.errors import SettingError, did_you_mean
 from similitude.even_points import even_points
 from similitude.explanation import Explanation

@@ -1,6 +1,6 @@
 """Everything that the report shows of one output, computed once for the page and for the figures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from similitude.plots.learning import History, learning_chart
 from similitude.plots.slicing import Slices
 from similitude.plots.subject import Subject
 from similitude.report import sliders
-from similitude.similarity import Likeness, Trend
+from similitude.similarity import Trend, among_relatives
 from similitude.study import Study
 
 
@@ -28,16 +28,16 @@ class Chapter:
     forecasts: pd.DataFrame  # results against the predictions on their sheets
 
     @classmethod
-    def of(
-        cls, subject: Subject, study: Study, unseen: pd.DataFrame, likeness: Likeness, history: History, budget: int
-    ) -> "Chapter":
+    def of(cls, subject: Subject, study: Study, unseen: pd.DataFrame, budget: int) -> "Chapter":
         """`unseen` holds the verification runs, and `budget` is the number of predictions to spend on sliders."""
         name, slices = subject.output.name, Slices.movable(subject, budget)
+        family = _narrowed(study, name).family(workers=1)
+        likeness = among_relatives(family, subject.model.configuration)[name]
         planned, failed = (table.dropna(subset=study.inputs) for table in (study.pending, study.failed))
         charts = {"slices": slices.charts(), "uncertainty": [doubt_chart(subject, None, planned, failed)]}
         if len(subject.runs):
             charts["parity"], charts["residuals"] = [parity_chart(subject)], [residual_chart(subject)]
-            charts["learning-curve"] = [learning_chart(subject, history)]
+            charts["learning-curve"] = [learning_chart(subject, History.of(family, subject.model))]
         if len(measured := unseen.dropna(subset=name)):
             charts["verification"] = [unseen_chart(subject, measured)]
         if (kinship := kinship_chart(subject, likeness)).cells and pd.notna(kinship.cells.values).any():
@@ -47,3 +47,8 @@ class Chapter:
         packed = sliders.packed(slices) if slices.sliders else ""
         forecasts = review(pd.concat([study.runs, study.verification]), [name])
         return cls(subject, slices, packed, charts, trends(subject), likeness.odd_one_out, forecasts)
+
+
+def _narrowed(study: Study, output: str) -> Study:
+    kept = {output: study.settings.outputs[output]}
+    return replace(study, settings=study.settings.model_copy(update={"outputs": kept}))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from os import PathLike
 from pathlib import Path
@@ -12,18 +12,16 @@ import tomlkit
 from similitude import __version__, plots
 from similitude.atomic import write_text
 from similitude.campaign import studies
+from similitude.campaign.appraisal import Appraisal
 from similitude.campaign.verification import seen
 from similitude.errors import SettingError, did_you_mean
-from similitude.family import Family
 from similitude.model import Model
 from similitude.parallel import Progress, run_all
-from similitude.plots.learning import History
 from similitude.plots.subject import Subject
 from similitude.report.chapter import Chapter
 from similitude.report.rendering import render
 from similitude.report.set_aside import set_aside
 from similitude.report.verdict import Judgement, Verdict
-from similitude.similarity import among_relatives
 from similitude.study import Study
 
 FILE_NAME = "report.html"
@@ -47,26 +45,19 @@ class Report:
         cls,
         study: Study,
         outputs: Sequence[str] = (),
-        family: Family | None = None,
         workers: int | None = None,
         progress: Progress | None = None,
     ) -> "Report":
         if unknown := [name for name in outputs if name not in study.outputs]:
             raise SettingError(f"The study has no output {unknown[0]!r}. {did_you_mean(unknown[0], study.outputs)}")
         model, origin, cautions = _saved(study)
-        if model is None:
-            family = family or study.family(workers=workers, progress=progress)
-            model = study.model(family, workers=workers, progress=progress)
-        verdict = _verdict(study, model)
+        model = model or study.model(workers=workers, progress=progress)
+        verdict = _verdict(study, model, Appraisal.of(study, model, workers, progress))
         chosen = outputs or [each.name for each in verdict.worst_first[:MOST_CHAPTERS]]
         names = [name for name in model.outputs if name in chosen]
-        if family is None or len(family.outputs) > 4 * len(names):
-            family = _narrowed(study, names).family(workers=workers, progress=progress)
         unseen = studies.unseen(study, model).loc[lambda runs: ~seen(model, runs)]
-        likeness, history = among_relatives(family, model.configuration), History.of(family, model)
-        subjects = (Subject.of(model, name, study.tolerances.get(name), study.allowed) for name in names)
-        budget = SLIDER_BUDGET // len(names)
-        jobs = [(subject, study, unseen, likeness[subject.output.name], history, budget) for subject in subjects]
+        tolerances, budget = study.tolerances, SLIDER_BUDGET // len(names)
+        jobs = [(Subject.of(model, name, tolerances.get(name), study.allowed), study, unseen, budget) for name in names]
         return cls(study, model, origin, cautions, verdict, run_all(Chapter.of, jobs, workers, progress))
 
     def html(self) -> str:
@@ -79,7 +70,7 @@ class Report:
             **vars(self),
             anchors={chapter.subject.output.name: f"output-{k}" for k, chapter in enumerate(self.chapters, 1)},
             rows=study.existing[study.settings.process].value_counts().to_dict(),
-            set_aside=set_aside(study, self.model),
+            set_aside=set_aside(study, self.model, [each.left_out for each in self.verdict.judgements]),
             settings=tomlkit.dumps(settings),
             version=__version__,
             today=date.today(),
@@ -103,7 +94,6 @@ def write_report(
     *,
     outputs: Sequence[str] = (),
     figures: str | None = None,
-    family: Family | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Path:
@@ -114,7 +104,6 @@ def write_report(
         path: The default is report.html in the study.
         outputs: Those to show in full. The verdict covers all. The default is the 20 that stand worst.
         figures: "svg", "pdf" or "png", to write every plot into the folder `figures` beside the report as well.
-        family: The study's family, if it is fitted already.
     """
     study = study if isinstance(study, Study) else Study.open(study)
     target = study.folder / FILE_NAME if path is None else Path(path)
@@ -123,7 +112,7 @@ def write_report(
     study.check_output(target)
     if figures is not None and figures not in FIGURE_FORMATS:
         raise SettingError(f"Figures cannot be written as {figures!r}. {did_you_mean(figures, FIGURE_FORMATS)}")
-    report = Report.of(study, [outputs] if isinstance(outputs, str) else outputs, family, workers, progress)
+    report = Report.of(study, [outputs] if isinstance(outputs, str) else outputs, workers, progress)
     write_text(target, report.html())
     if figures:
         report.write_figures(target.parent / FIGURES, figures, progress)
@@ -154,16 +143,11 @@ def _same_columns(study: Study, model: Model) -> bool:
     return known and all(unit == study.units.get(name, "") for name, unit in units.items())
 
 
-def _verdict(study: Study, model: Model) -> Verdict:
-    advice, verification = studies.advice(study, model), studies.verification(study, model)
+def _verdict(study: Study, model: Model, appraisal: Appraisal) -> Verdict:
+    advice, verification = appraisal.advice, studies.verification(study, model)
     standings, findings = advice.outputs if advice else {}, verification.outputs if verification else {}
     judgements = [
-        Judgement(explanation, model.leave_one_out(name), standings.get(name), findings.get(name))
-        for name, explanation in model.explain().items()
+        Judgement(explanation, appraisal.left_out[name], standings.get(name), findings.get(name))
+        for name, explanation in appraisal.explanations.items()
     ]
     return Verdict(judgements, advice, verification)
-
-
-def _narrowed(study: Study, outputs: Sequence[str]) -> Study:
-    kept = {name: study.settings.outputs[name] for name in outputs}
-    return replace(study, settings=study.settings.model_copy(update={"outputs": kept}))

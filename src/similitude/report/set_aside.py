@@ -24,15 +24,20 @@ class Entry:
     reason: str
 
 
-def set_aside(study: Study, model: Model) -> list[Entry]:
+def set_aside(study: Study, model: Model, left_out: list[pd.DataFrame]) -> list[Entry]:
+    """`left_out` holds the leave-one-out table of each output."""
     failed = study.failed.assign(reason=study.failed["note"])
-    return [*_suspects(model), *_grouped("Failed", failed, study), *_grouped("Excluded", study.excluded, study)]
+    return [
+        *_suspects(model, left_out),
+        *_grouped("Failed", failed, study),
+        *_grouped("Excluded", study.excluded, study),
+    ]
 
 
-def _suspects(model: Model) -> Iterator[Entry]:
+def _suspects(model: Model, tables: list[pd.DataFrame]) -> Iterator[Entry]:
     reasons: dict[Any, list[str]] = {}
-    for output in model.schema.outputs:
-        left_out, unit = model.leave_one_out(output.name), f" {output.unit}".rstrip()
+    for output, left_out in zip(model.schema.outputs, tables, strict=True):
+        unit = f" {output.unit}".rstrip()
         for row, run in left_out[left_out["suspect"]].iterrows():
             measured, lower, upper = (number(run[key], 4) for key in ("measured", "lower", "upper"))
             reason = f"{output.name} is {measured}{unit}, but the other runs put it between {lower} and {upper}."

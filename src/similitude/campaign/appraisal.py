@@ -1,0 +1,43 @@
+"""What a study's runs say of each output of its model, worked out with an output to a job."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from similitude.campaign import studies
+from similitude.campaign.stopping import Advice, Standing, advise
+from similitude.explanation import Explanation
+from similitude.model import Model
+from similitude.narrowing import only
+from similitude.parallel import Progress, run_all
+from similitude.study import Study
+from similitude.tolerance import Tolerance
+
+
+@dataclass(frozen=True, eq=False)
+class Appraisal:
+    explanations: dict[str, Explanation]
+    left_out: dict[str, pd.DataFrame]  # as `Model.leave_one_out` gives them
+    advice: Advice | None  # None if no output has a tolerance
+
+    @classmethod
+    def of(
+        cls, study: Study, model: Model, workers: int | None = None, progress: Progress | None = None
+    ) -> "Appraisal":
+        tolerances = study.tolerances
+        region = studies.region(study, model) if tolerances else None
+        jobs = [(only(model, name), tolerances.get(name), region) for name in model.outputs]
+        explanations, left_out, standings = zip(*run_all(_appraise, jobs, workers, progress), strict=True)
+        return cls(
+            dict(zip(model.outputs, explanations, strict=True)),
+            dict(zip(model.outputs, left_out, strict=True)),
+            Advice({each.output: each for each in standings if each}) if tolerances else None,
+        )
+
+
+def _appraise(
+    model: Model, tolerance: Tolerance | None, region: pd.DataFrame | None
+) -> tuple[Explanation, pd.DataFrame, Standing | None]:
+    [name] = model.outputs
+    standing = advise(model, tolerance, region).outputs[name] if tolerance else None
+    return model.explain()[name], model.leave_one_out(name), standing
