@@ -1,6 +1,7 @@
 """The terms' covariances at given points, in each of J frames: a pool and a move of the inputs."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -44,8 +45,7 @@ class Lens:
         self.half = np.sqrt(self.stretch)
         self.middle, self.zoom = frames.box[0], np.sqrt(12) / frames.box[1]
         self.count = len(used[0].means)
-        constants = {k: _constants(pools[k]) for k in set(frames.pools)}
-        parts = (np.array(part) for part in zip(*(constants[k] for k in frames.pools), strict=True))
+        parts = (np.array(part) for part in zip(*map(_constants, used), strict=True))
         self.means, self.mixing, self.levels, self.standard, self.metrics = parts
         self.metric = frames.metric / np.sqrt(12)
 
@@ -99,6 +99,7 @@ def leaning(relevance: Array) -> Array:
     return LEAN * relevance + (1 - LEAN) / len(relevance)
 
 
+@lru_cache(maxsize=6)
 def _constants(pool: Pool) -> tuple[Array, ...]:
     """The curves' means; the affine map from slopes and curves to the shape and the family terms; two scalings."""
     count, d = len(pool.means), len(pool.relevance)

@@ -193,10 +193,10 @@ class Likelihood(Joint):
         """dK α and tr(K⁻¹ dK) of one kernel: by its size, by its tail, and by each way of moving its points."""
         v, alpha, precision, tail = self.v[rows], self.alpha[rows], self.precision[rows, rows], self.tails[which]
         slope = k / q
-        by_tail = np.log(q)
+        by_tail = np.log(q, out=q)  # q is not needed again
+        by_tail -= 1
         by_tail *= k
         by_tail += slope
-        by_tail -= k
         turn = -tail * (1 - tail / LONGEST_TAIL)
 
         # Moving the points by e in input i gives dK_ab = -2 tail λ_i² slope_ab (v_a - v_b)(e_a - e_b).
