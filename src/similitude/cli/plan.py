@@ -48,9 +48,10 @@ def plan(
         model.save(study.model_path)
         print(f"Model {model.hash[:12]} is frozen, with a copy in {studies.freeze(study, model)}.\n")
     else:
-        sheet = campaign.plan(
-            model, count, space, pending=study.pending, failed=study.failed, tolerance=study.tolerances
-        )
+        with progress_bar("Planning"):
+            sheet = campaign.plan(
+                model, count, space, pending=study.pending, failed=study.failed, tolerance=study.tolerances
+            )
     path = study.write_sheet(sheet, model, purpose="verify" if verify else "fit", suffix=".xlsx" if xlsx else ".csv")
     _show(sheet, study)
     if len(sheet) < count:

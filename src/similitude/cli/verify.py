@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from similitude.cli.console import StudyFolder
+from similitude.cli.console import StudyFolder, progress_bar
 from similitude.cli.study_notes import open_study, read_points
 from similitude.errors import DataError
 
@@ -32,7 +32,8 @@ def verify(
             f"The study has no run that model {judged.hash[:12]} has not seen. "
             "Plan some with `similitude plan --verify`, or give a table with --runs."
         )
-    result = campaign.verify(judged, table, study.tolerances, studies.region(study, judged))
+    with progress_bar("Verifying"):
+        result = campaign.verify(judged, table, study.tolerances, studies.region(study, judged))
     print(result)
     if result.verdict == "pass":
         print(f"The verified model is kept as {studies.freeze(study, judged)}.")
