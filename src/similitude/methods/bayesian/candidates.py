@@ -19,7 +19,7 @@ from similitude.methods.bayesian.relatives import Relatives, sign_of
 from similitude.methods.bayesian.terms import Layout, layout
 from similitude.methods.interface import Runs
 
-POOL_ROWS = 3.6  # a pool's likelihood counts as that of this many rows, since the new process may differ
+POOL_ROWS = 6.0  # a pool's likelihood counts as that of this many rows, since the new process may differ
 LEAST_POOL, MOVED_POOL = -4.3, -0.4  # log odds: the lowest that a pool gets, and the price of its moves
 OTHER_SIGN = -3.0  # log odds of a logarithm that has changed sign
 FREE_LENGTH = 0.64  # of the free kernels, in one input's range

@@ -88,7 +88,7 @@ def propose(pools: list[Pool], kin: Kinship, curves: Array, z: Array) -> tuple[H
     placing = np.where(plain, np.logaddexp(near, _cauchy(level, 3 * spread)) - np.log(2), near) + np.log(2.5 * spread)
     odds[1:] = _cauchy(np.log(spread / typical), 1.5)[1:] + np.log(2.5 * SLACK) + MIRRORED * (gain[1:] < 0)
     odds[PROPORTIONAL] = np.where(
-        plain, odds[PROPORTIONAL], _cauchy(offset[PROPORTIONAL], 1.5) + np.log(2.5 * spread[1])
+        plain, odds[PROPORTIONAL], _cauchy(level[PROPORTIONAL] - level[SAME], 1.5) + np.log(2.5 * spread[1])
     )
     odds[AFFINE:] += placing[AFFINE:]
     odds += np.array(LOG_ODDS)[:, None, None]
