@@ -46,8 +46,12 @@ def test_a_mirrored_relative_among_the_others_does_no_harm(rigs):
 
 
 def test_noisy_relatives_do_not_hold_back_clean_runs(rigs):
-    noisy, runs = rigs.fit(rigs.existing(noise=0.15)), rigs.rows(2.0, 25)
-    assert rigs.judge(noisy.migrate(runs))[0] < min(1.25 * rigs.judge(noisy.alone().migrate(runs))[0], 0.05)
+    noisy = rigs.fit(rigs.existing(noise=0.15))
+    errors = [
+        [rigs.judge(each.migrate(rigs.rows(2.0, 25, seed)))[0] for seed in range(7)] for each in (noisy, noisy.alone())
+    ]
+    assert np.median(np.divide(*errors)) < 1.25
+    assert max(errors[0]) < 0.05
 
 
 def test_noisy_runs_beside_clean_relatives_get_wide_enough_intervals(rigs, family):

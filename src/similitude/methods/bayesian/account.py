@@ -6,8 +6,9 @@ import numpy as np
 
 from similitude.arrays import Array
 from similitude.methods.bayesian.evidence import signal
-from similitude.methods.bayesian.hypotheses import AFFINE, ALONE, PROPORTIONAL
+from similitude.methods.bayesian.hypotheses import ALONE, SAME
 from similitude.methods.bayesian.mixture import Posterior
+from similitude.methods.bayesian.pool import Pool
 from similitude.methods.bayesian.terms import TERMS, WHITES, layout
 
 NOTABLE = 0.25  # of the largest difference
@@ -20,7 +21,7 @@ def leanings(posterior: Posterior) -> Array:
     A member's relatives count as far as its base and the terms made from their curves explain its fit to the runs.
     """
     mixture = posterior.mixture
-    pools = [posterior.relatives.pools[k] for k in mixture.frames.pools[mixture.bases.frame]]
+    pools = _pools(posterior)
     count, coefficients, gain = len(posterior.relatives.names), posterior.fitted, _gains(posterior)[:, None]
     order = layout(posterior.runs.x.shape[1], count)
     family = coefficients[:, order.of["family"]] + coefficients[:, order.of["shape"]]
@@ -34,40 +35,54 @@ def leanings(posterior: Posterior) -> Array:
 
 def differences(posterior: Posterior) -> tuple[str, ...]:
     """The kinds of difference from the base that matter at the runs, largest first."""
-    mixture, bases, problems = posterior.mixture, posterior.mixture.bases, posterior.problems
-    related = mixture.weights * (bases.kind != ALONE)
+    related = posterior.mixture.weights * (posterior.mixture.bases.kind != ALONE)
     if not len(posterior.runs.y) or related.sum() < 0.5:
         return ()
+    sizes = defaultdict(float, _in_terms(posterior, related))
+    for meaning, size in _in_bases(posterior, related).items():
+        sizes[meaning] += size
+    least = max(NOTABLE * min(max(sizes.values(), default=0), 1), NEGLIGIBLE)
+    return tuple(meaning for meaning in sorted(sizes, key=lambda key: -sizes[key])[:3] if sizes[meaning] >= least)
+
+
+def _in_terms(posterior: Posterior, weights: Array) -> dict[str, float]:
+    """By meaning, the RMS of the terms' fitted effect at the runs, in spreads."""
+    mixture, problems = posterior.mixture, posterior.problems
     order = layout(posterior.runs.x.shape[1], len(posterior.relatives.names))
     parts: dict[str, Array] = defaultdict(lambda: np.zeros(len(posterior.runs.y)))
     for name, term in list(TERMS.items())[:-WHITES]:
         only = np.zeros_like(mixture.variances)
         only[:, order.of[name]] = mixture.variances[:, order.of[name]]
-        effect = (signal(only, bases.frame, problems.features, problems.features, problems.kernels) @ posterior.alpha)[
-            ..., 0
-        ]
-        if name == "offset":  # on the logarithmic scale, an offset is a gain
-            parts[TERMS["gain"].meaning] += (related * bases.logarithmic) @ effect
-            effect = effect * (1 - bases.logarithmic[:, None])
-        parts[term.meaning] += related @ effect
-    sizes = {meaning: float(np.sqrt(np.mean(part**2))) for meaning, part in parts.items() if meaning}
+        covariance = signal(only, problems.frame, problems.features, problems.features, problems.kernels)
+        effect = (covariance @ posterior.alpha)[..., 0]
+        as_gain = weights * mixture.bases.logarithmic * (name == "offset")  # an offset of the logarithm is a gain
+        parts[TERMS["gain"].meaning] += as_gain @ effect
+        parts[term.meaning] += (weights - as_gain) @ effect
+    return {meaning: float(np.sqrt(np.mean(part**2))) for meaning, part in parts.items() if meaning}
 
-    pools = [posterior.relatives.pools[k] for k in mixture.frames.pools[bases.frame]]
+
+def _in_bases(posterior: Posterior, weights: Array) -> dict[str, float]:
+    """By meaning, how far the bases themselves were turned over, rescaled and moved, in about spreads."""
+    mixture, bases, pools = posterior.mixture, posterior.mixture.bases, _pools(posterior)
     turned = np.vecdot(bases.mix, np.array([pool.spreads for pool in pools])) * _gains(posterior) < 0
     turned ^= (bases.logarithmic == 1) & (mixture.sign != posterior.relatives.sign)
-    rescaled = related * ((bases.kind == PROPORTIONAL) | (bases.kind == AFFINE))
-    sizes["a mirrored response"] = 10 * float(related @ turned > 0.5)
-    sizes[TERMS["gain"].meaning] += rescaled @ np.abs(np.log(bases.spread / [pool.spread for pool in pools]))
-    centres = np.array([pool.means.mean() for pool in pools])
-    sizes[TERMS["offset"].meaning] += (related * (bases.kind == AFFINE)) @ np.minimum(
-        np.abs(bases.offset) / bases.spread, np.abs(bases.level - centres) / bases.spread
-    )
+    resized = np.abs(np.log(bases.spread / [pool.spread for pool in pools])) * (bases.kind != SAME)
+    lifted = np.abs(bases.level - np.array([pool.means.mean() for pool in pools])) / bases.spread * (bases.kind != SAME)
+    offset = np.minimum(lifted, np.abs(bases.offset) / bases.spread) * (1 - bases.logarithmic)
     moves = mixture.frames.moves[bases.frame] - np.array([pool.moves.mean(axis=0) for pool in pools])
-    moved = np.einsum("p,pcd,pd->cd", related, moves, np.sqrt([pool.relevance for pool in pools]))
-    for name, size in zip(("shift", "stretch"), np.linalg.norm(moved, axis=1) * [3.5, 1], strict=True):
-        sizes[TERMS[name].meaning] += size
-    least = max(NOTABLE * min(max(sizes.values()), 1), NEGLIGIBLE)
-    return tuple(meaning for meaning in sorted(sizes, key=lambda key: -sizes[key]) if sizes[meaning] >= least)[:3]
+    moved = np.einsum("p,pcd,pd->cd", weights, moves, np.sqrt([pool.relevance for pool in pools]))
+    return {
+        "a mirrored response": 1e300 * (weights @ turned > 0.5),
+        TERMS["gain"].meaning: weights @ (resized + lifted * bases.logarithmic),
+        TERMS["offset"].meaning: weights @ offset,
+        TERMS["shift"].meaning: np.sqrt(12 * moved[0] @ moved[0]),
+        TERMS["stretch"].meaning: np.sqrt(moved[1] @ moved[1]),
+    }
+
+
+def _pools(posterior: Posterior) -> list[Pool]:
+    """Of each member."""
+    return [posterior.relatives.pools[k] for k in posterior.mixture.frames.pools[posterior.mixture.bases.frame]]
 
 
 def _gains(posterior: Posterior) -> Array:

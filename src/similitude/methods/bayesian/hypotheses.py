@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from similitude.arrays import Array, Indices
+from similitude.arrays import Array, Indices, Mask
 from similitude.methods.bayesian.frames import View, leaning
 from similitude.methods.bayesian.kinship import Kinship
 from similitude.methods.bayesian.pool import Pool
@@ -55,50 +55,59 @@ class Hypotheses:
 def propose(pools: list[Pool], kin: Kinship, curves: Array, z: Array) -> tuple[Hypotheses, Array, Array]:
     """Hypotheses for runs z (J, n) in frames with these pools and curves (J, n, K), their log priors and nearness.
 
-    A rescaled base takes its scale from the runs. So its log prior is the prior density of that scale, over the
-    density with which its own pinned terms would give it: the integral over scales, done near its peak.
+    Arrays run over (kind, frame, mix). A rescaled base is kept only where it differs from the same mix as it is.
     """
     means, covariance = np.array([p.means for p in pools]), np.array([p.covariance for p in pools])
     spreads, typical = np.array([p.spreads for p in pools]), np.array([[p.spread] for p in pools])
     plain = np.array([[not p.logarithmic] for p in pools])
     shapes = kin.mixes * (np.array([p.to_shapes for p in pools]) * typical)[:, None]
-    mixes = np.stack([np.broadcast_to(kin.mixes, shapes.shape), shapes, shapes, 0 * shapes])  # (4, J, H, K)
+    mixes = np.stack([np.broadcast_to(kin.mixes, shapes.shape), shapes, shapes, 0 * shapes])
     level = (mixes @ means[..., None])[..., 0]
     spread = np.sqrt(np.vecdot(mixes @ covariance, mixes) + 0.01 * (mixes**2 @ spreads[..., None] ** 2)[..., 0])
-    gain, offset, odds = np.ones(level.shape), np.zeros(level.shape), np.zeros(level.shape)
-    keep = np.zeros(level.shape, dtype=bool)
-    keep[SAME] = True
-    middle, own = means.mean(axis=1, keepdims=True), typical
-    if n := z.shape[1]:
-        bases, middle, own = shapes @ curves.mT, z.mean(axis=1, keepdims=True), z.std(axis=1, keepdims=True)
+    gain, offset, keep = np.ones(level.shape), np.zeros(level.shape), np.zeros(level.shape, dtype=bool)
+    offset[ALONE], spread[ALONE] = means.mean(axis=1, keepdims=True), typical
+    if z.size:
+        middle, own = z.mean(axis=1, keepdims=True), z.std(axis=1, keepdims=True)
         varied = own > 1e-13 * np.abs(middle)
-        own = np.where(varied, own, np.where(plain & (middle != 0), np.minimum(typical, np.abs(middle)), typical))
-        gain[PROPORTIONAL] = np.vecdot(bases, z[:, None]) / (np.vecdot(bases, bases) + 1e-6 * n * spread[1] ** 2)
-        direction = np.where(np.vecdot(bases, (z - middle)[:, None]) < 0, -1, 1)
-        gain[AFFINE] = direction * own / np.maximum(bases.std(axis=2), 0.05 * spread[AFFINE])
-        gain[PROPORTIONAL] = np.where(plain, gain[PROPORTIONAL], 1)
-        offset[PROPORTIONAL] = np.where(plain, 0, middle - bases.mean(axis=2))
-        gain[np.abs(gain) < 1e-30] = 1e-30
-        offset[AFFINE] = middle - gain[AFFINE] * bases.mean(axis=2)
+        guess = np.where(plain & (middle != 0), np.minimum(typical, np.abs(middle)), typical)
+        offset[ALONE], spread[ALONE] = middle, np.where(varied, own, guess)
+        gain[1:ALONE], offset[1:ALONE] = _matched(shapes @ curves.mT, spread[AFFINE], z, plain)
         keep[PROPORTIONAL], keep[AFFINE] = True, varied
-    offset[ALONE], spread[ALONE] = middle, own
     mixes, level, spread = mixes * gain[..., None], level * gain + offset, spread * np.abs(gain)
 
-    near = _cauchy(level - means.mean(axis=1)[:, None], typical + spread + means.std(axis=1)[:, None])
-    placing = np.where(plain, np.logaddexp(near, _cauchy(level, 3 * spread)) - np.log(2), near) + np.log(2.5 * spread)
-    odds[1:] = _cauchy(np.log(spread / typical), 1.5)[1:] + np.log(2.5 * SLACK) + MIRRORED * (gain[1:] < 0)
-    odds[PROPORTIONAL] = np.where(
-        plain, odds[PROPORTIONAL], _cauchy(level[PROPORTIONAL] - level[SAME], 1.5) + np.log(2.5 * spread[1])
-    )
-    odds[AFFINE:] += placing[AFFINE:]
-    odds += np.array(LOG_ODDS)[:, None, None]
-    odds[:ALONE] += kin.log_priors
     apart = (np.abs(np.log(spread / spread[SAME])) > FAR) | (np.abs(level - level[SAME]) > 5 * spread)
-    keep[1:] &= (apart | (np.vecdot(mixes @ covariance, mixes[SAME]) < 0))[1:]
-    keep[ALONE, :, 0] = True
+    keep &= apart | (np.vecdot(mixes @ covariance, mixes[SAME]) < 0)
+    keep[SAME] = keep[ALONE, :, 0] = True
+    odds = _rescaling_odds(level, spread, means, typical, plain) + MIRRORED * (gain < 0)
+    odds[:ALONE] += kin.log_priors
     kind, frame, mix = np.nonzero(keep)
     found = Hypotheses(frame, kind, mixes[keep], offset[keep], level[keep], spread[keep], 1 - plain[frame, 0])
     return found, odds[keep], kin.nearness[mix]
+
+
+def _matched(bases: Array, spread: Array, z: Array, plain: Mask) -> tuple[Array, Array]:
+    """The gains and the offsets (2, J, H) that take bases (J, H, n) to the runs: in proportion, and affinely."""
+    middle, centre = z.mean(axis=1, keepdims=True), bases.mean(axis=2)
+    factor = np.vecdot(bases, z[:, None]) / (np.vecdot(bases, bases) + 1e-6 * z.shape[1] * spread**2)
+    direction = np.where(np.vecdot(bases, (z - middle)[:, None]) < 0, -1, 1)
+    slope = direction * z.std(axis=1, keepdims=True) / np.maximum(bases.std(axis=2), 0.05 * spread)
+    gains = np.array([np.where(plain, factor, 1), slope])
+    gains[np.abs(gains) < 1e-30] = 1e-30
+    return gains, np.array([np.where(plain, 0, middle - centre), middle - gains[1] * centre])
+
+
+def _rescaling_odds(level: Array, spread: Array, means: Array, typical: Array, plain: Mask) -> Array:
+    """A rescaled base takes its size and level from the runs, so it must pay for them.
+
+    Its odds are their heavy-tailed prior density, over the density with which its pinned terms would give them:
+    the integral over all sizes and levels, done near its peak.
+    """
+    sizing, width = _cauchy(np.log(spread / typical), 1.5) + np.log(2.5 * SLACK), np.log(2.5 * spread)
+    near = _cauchy(level - means.mean(axis=1)[:, None], typical + spread + means.std(axis=1)[:, None])
+    odds = sizing + np.where(plain, np.logaddexp(near, _cauchy(level, 3 * spread)) - np.log(2), near) + width
+    odds[PROPORTIONAL] = np.where(plain, sizing, _cauchy(level - level[SAME], 1.5) + width)[PROPORTIONAL]
+    odds[SAME] = 0
+    return np.asarray(odds + np.array(LOG_ODDS)[:, None, None])
 
 
 def expected_sizes(

@@ -44,7 +44,7 @@ TERMS = {
     "local_family": Term("one", ROUGH, -1.3, 1.5, OFF, "one of the kind that sets the relatives apart"),
     "output_map": Term("one", ROUGH, -3.4, 1.8, OFF, "a nonlinear map of the output"),
     "deviation": Term("one", ROUGH, -0.6, 1.6, OFF, "local differences"),
-    "detail": Term("one", ROUGH, -2.7, 1.5, OFF, "local differences"),
+    "detail": Term("one", ROUGH, -2.2, 1.5, OFF, "local differences"),
     "smooth": Term("one", ROUGH, -2.8, 1.4, 0.2, "local differences"),
     "rough": Term("one", ROUGH, -3.6, 1.2, -0.6, "local differences"),
     "base_error": Term("one", APART, 0.4, 0.4, OFF, ""),
