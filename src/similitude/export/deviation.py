@@ -8,9 +8,10 @@ import numpy as np
 from similitude.arrays import Array
 from similitude.export.domain import Domain, shares
 
-SPREAD = 3000  # points all over the ranges
-HUNTS = (500, 500)  # then points close to the worst so far
-CHECKS = SPREAD + sum(HUNTS)
+SPREAD = 6000  # points all over the ranges
+HUNT = 800  # then, in each round, this many close to the worst so far
+LEADS = (400, 200, 60, 20, 5)  # how many of the worst each round follows: a narrow peak shows only its foot at first
+CHECKS = SPREAD + HUNT * len(LEADS)
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,9 @@ def try_out(domain: Domain, export: Callable[[Array], Array], random: np.random.
     """Compare an export with its model at fresh points, some of which hunt for the worst place."""
     points = domain.draw(SPREAD, random)
     bands, exported = domain.bands(points), export(points)
-    for count in HUNTS:
-        worst = np.argsort(-shares(exported, bands).max(axis=0))[: count // 10]
-        more = domain.near(points[worst], domain.draw(count, random), random)
+    for count in LEADS:
+        worst = np.argsort(-shares(exported, bands).max(axis=0))[:count]
+        more = domain.near(points[worst], domain.draw(HUNT, random), random)
         points = np.concatenate([points, more])
         bands, exported = np.dstack([bands, domain.bands(more)]), np.dstack([exported, export(more)])
     gaps = np.abs(exported - bands)[:, 0].max(axis=1)

@@ -13,6 +13,7 @@ from similitude.parallel import Progress, run_all
 AIM = 0.5  # of the allowed deviation, at the points fitted: fresh ones are worse
 ENOUGH = 0.7  # of the allowed deviation, so that other points than ours are within it too
 DENSITY = 40  # samples for each centre, short of which detail may lie unseen between them
+PLENTY, PLENTY_IF_ROUGH = 20_000, 60_000  # samples that are enough for any number of centres
 SAMPLES = (1, 2, 2, 2, 4, 4)  # thousands, for each of up to four inputs, in successive attempts
 
 
@@ -88,7 +89,9 @@ def reduce(
 
 def _unfinished(band: Band, share: float, samples: int) -> bool:
     centres = max(len(curve.search.rows) for curve in band.curves)
-    return centres < MOST_CENTRES and (share > ENOUGH or samples < min(DENSITY * centres, 20_000))
+    rough = len(band.value.polynomial) == 2  # the kernel of the lowest order won, as it does where there are spikes
+    sparse = samples < min(DENSITY * centres, PLENTY_IF_ROUGH if rough else PLENTY)
+    return centres < MOST_CENTRES and (share > ENOUGH or sparse)
 
 
 def _encode(domain: Domain, points: Array) -> Array:
@@ -117,10 +120,14 @@ def _fit_band(t: Array, band: Array, curls: Array, zero: float, aim: float, earl
         return Samples(t, np.maximum(np.abs(gap), slack / 4), slack)
 
     below, above = gap_to(lower), gap_to(upper)
+    if positive := bool(lower.min() >= 0):
+        # Where the bound has come to rest on zero any wider gap will do, and the upper one goes on without a kink.
+        spare = np.maximum(above.y - below.y, 0) * (not ratios) * (lower < left)
+        below = Samples(t, below.y + spare, below.allowed + spare)
     over = fit_curve(above, searches[2])
     symmetric = (np.abs(above.y - below.y) < 0.1 * below.allowed).all()
     under = over if symmetric else fit_curve(below, searches[1])
-    return Band(curve, under, over, zero, ratios, bool(lower.min() >= 0))
+    return Band(curve, under, over, zero, ratios, positive)
 
 
 def _skew(band: Array) -> float:
