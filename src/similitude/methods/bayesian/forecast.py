@@ -60,7 +60,7 @@ class Forecast:
         value = shares @ medians
         gap = value - medians
         if self.logarithmic[-1]:
-            gap[-1] /= np.maximum(np.abs(value), np.abs(medians[-1]))
+            gap[-1] /= np.hypot(value, medians[-1]) / np.sqrt(2)
         widening = WIDEN * (1 + EARLY / (len(self.posterior.runs.y) + 1))
         half = stdtrit(FREEDOM, 0.5 + level / 2) * widening * np.hypot(sd, gap)
         if self.logarithmic[-1]:

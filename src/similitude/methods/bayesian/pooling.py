@@ -20,7 +20,7 @@ MOST_MOVES = 150  # processes times inputs
 MIRRORED = 0.75  # correlation with the others, at which a process is turned over
 
 
-def fit_pools(runs: Runs, owners: Indices, numeric: Mask, scales: list[bool]) -> tuple[Pool, ...]:
+def fit_pools(runs: Runs, owners: Indices, movable: Mask, scales: list[bool]) -> tuple[Pool, ...]:
     """Pools for the plain output (False) and its logarithm (True), and for the better one with moved inputs.
 
     `runs.x` is in [-½, ½].
@@ -32,7 +32,7 @@ def fit_pools(runs: Runs, owners: Indices, numeric: Mask, scales: list[bool]) ->
     forms = [_standardised(runs, owners, logarithmic) for logarithmic in scales]
     pools = [_pool(form, most) for form in forms]
     best = forms[int(np.argmax([pool.evidence for pool in pools]))]
-    moving = np.flatnonzero(best.sample.varies & numeric)
+    moving = np.flatnonzero(best.sample.varies & movable)
     if count > 1 and 0 < count * len(moving) <= MOST_MOVES:
         pools.append(_pool(best._replace(sample=replace(best.sample, moving=moving)), most))
     return tuple(pools)

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from similitude.arrays import Array, Mask
-from similitude.methods.bayesian.kernel import Bend, evening
-from similitude.methods.bayesian.pool import Pool
+from similitude.methods.bayesian.draws import share
+from similitude.methods.bayesian.kernel import Bend, affine, evening
+from similitude.methods.bayesian.pool import Pool, Stack
 from similitude.methods.bayesian.pooling import fit_pools
 from similitude.methods.interface import Runs, Source
 
@@ -26,7 +27,8 @@ class Relatives:
     pools: tuple[Pool, ...]  # the plain one first
 
     @classmethod
-    def fit(cls, sources: tuple[Source, ...], categorical: Mask) -> "Relatives":
+    def fit(cls, sources: tuple[Source, ...], categorical: Mask, sketch: bool) -> "Relatives":
+        """A sketch pools only enough rows to tell the output's size."""
         x, y, sd = (np.concatenate([getattr(source.runs, name) for source in sources]) for name in ("x", "y", "sd"))
         owners = np.repeat(np.arange(len(sources)), [len(source.runs.y) for source in sources])
         gaps = np.isnan(x)
@@ -39,13 +41,28 @@ class Relatives:
         scales = (
             [False, True] if magnitudes.min() > 0 and sign and magnitudes.max() > NARROW * magnitudes.min() else [False]
         )
-        pools = fit_pools(Runs(Bend(amount)(x)[0], y, sd), owners, ~categorical, scales)
+        rows = share(np.bincount(owners), max(40, 6 * len(sources)) if sketch else len(y))
+        pools = fit_pools(Runs(Bend(amount)(x)[0], y, sd).take(rows), owners[rows], ~categorical & (not sketch), scales)
         names, configurations = tuple(s.name for s in sources), np.array([s.configuration for s in sources])
         return cls(names, configurations, box, amount, varies & ~categorical, sign, float(magnitudes.min()), pools)
 
     def even(self, x: Array) -> Array:
         """From the caller's unit box to the pools' inputs."""
         return self._bend((x - self.box[0]) / self.box[1])[0]
+
+    def curves(self, x: Array) -> dict[str, Array]:
+        """Each relative's fitted curve, in the pool that fits them best."""
+        pool = max(self.pools, key=lambda each: each.evidence)
+        stack, (factors, addends) = Stack([pool.expansion]), affine(pool.moves)
+        if pool.moves.any():
+            moved = (
+                stack.bend(self.even(x) * factor + addend)[0] for factor, addend in zip(factors, addends, strict=True)
+            )
+            curves = np.array([stack.at(v)[0][0, :, k] for k, v in enumerate(moved)])
+        else:
+            curves = stack.at(stack.bend(self.even(x))[0])[0][0].T[: len(self.names)]
+        plain = self.sign * np.exp(curves.clip(-300, 300)) if pool.logarithmic else curves
+        return dict(zip(self.names, plain, strict=True))
 
     @cached_property
     def _bend(self) -> Bend:

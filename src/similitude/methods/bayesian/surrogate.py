@@ -9,7 +9,6 @@ from similitude.arrays import Array, Indices, Mask
 from similitude.errors import SettingError
 from similitude.methods.bayesian.account import differences, leanings
 from similitude.methods.bayesian.forecast import Forecast
-from similitude.methods.bayesian.frames import Lens
 from similitude.methods.bayesian.inference import infer
 from similitude.methods.bayesian.mixture import Mixture, Posterior
 from similitude.methods.bayesian.planning import Planner
@@ -32,7 +31,7 @@ class Options:
 
 
 def fit(sources: tuple[Source, ...], categorical: Mask, options: Options) -> "Base":
-    return Base(Relatives.fit(sources, categorical), options)
+    return Base(Relatives.fit(sources, categorical, sketch=not options.relatives), options)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +66,7 @@ class Surrogate:
         return {"base": self._before_runs.value(x)}
 
     def relatives(self, x: Array) -> dict[str, Array]:
-        relatives = self.base.relatives
-        best = int(np.argmax([pool.evidence for pool in relatives.pools]))
-        pool, curves = relatives.pools[best], {}
-        for k, name in enumerate(relatives.names):
-            frames = replace(self.mixture.frames, pools=np.array([best]), moves=pool.moves[[k]])
-            curve = Lens(frames, relatives.pools).view(relatives.even(x)).curves[0, :, k]
-            curves[name] = relatives.sign * np.exp(curve.clip(-300, 300)) if pool.logarithmic else curve
-        return curves
+        return self.base.relatives.curves(x)
 
     def assess(self) -> Assessment:
         alone = replace(self.base, options=Options(relatives=False, screening=False))
