@@ -76,9 +76,8 @@ def init(
     for note in opened.notes:
         print("note:", note)
     place = "" if study == Path() else f" {study}"
-    print(
-        f"Wrote {study / 'study.toml'}. Check it, then run `similitude {'fit' if len(opened.runs) else 'plan'}{place}`."
-    )
+    step = f"`similitude fit{place}`" if len(opened.runs) else f"`similitude rehearse{place}` or `plan`"
+    print(f"Wrote {study / 'study.toml'}. Check it, above all each input's range. Then run {step}.")
 
 
 def _show_files(draft: "Draft") -> None:

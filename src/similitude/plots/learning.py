@@ -7,6 +7,7 @@ and one that the early model had seen is left out in turn. So the curve ends at 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from similitude.arrays import Array
 from similitude.family import Family
@@ -49,12 +50,15 @@ def learning_chart(subject: Subject, history: History) -> Chart:
     total, last = len(subject.model.labels), subject.left_out
     marks: list[Mark] = []
     errors = []
-    for label, style, models, final in (
-        ("New runs alone", chart.OTHERS[0], history.alone, last["alone"]),
-        ("With the relatives", chart.MODEL, history.migrated, last["predicted"]),
+    migrated = {count: Subject.of(model, subject.output.name) for count, model in history.migrated.items()}
+    together = {count: _unseen(subject, then, then.left_out["predicted"]) for count, then in migrated.items()}
+    alone = {count: _unseen_alone(subject, model, migrated[count]) for count, model in history.alone.items()}
+    for label, style, early, final in (
+        ("New runs alone", chart.OTHERS[0], alone, last["alone"]),
+        ("With the relatives", chart.MODEL, together, last["predicted"]),
     ):
-        counts = np.array([*models, total], dtype=float)
-        predictions = [*(_unseen(subject, model) for model in models.values()), final.to_numpy(float)[~subject.suspect]]
+        counts = np.array([*early, total], dtype=float)
+        predictions = [*early.values(), final.to_numpy(float)[~subject.suspect]]
         errors.append(error := np.array([_error(subject, predicted) for predicted in predictions]))
         marks += [Curve(label, style, counts, error), Points("", Style(style.colour, 6), counts, error)]
     x, tolerance = Axis.around("Runs, in the order listed", [0, total], whole=True), subject.tolerance
@@ -67,13 +71,19 @@ def learning_chart(subject: Subject, history: History) -> Chart:
     return Chart("Learning curve", x, Axis.around(title, *errors, log=True), tuple(marks))
 
 
-def _unseen(subject: Subject, early: Model) -> Array:
+def _unseen_alone(subject: Subject, early: Model, migrated: Subject) -> Array:
+    """A migrated model of the same method and runs has already left each run out of a model of the runs alone."""
+    then, known = Subject.of(early, subject.output.name), migrated.left_out["alone"]
+    reusable = migrated.model.method == early.method and known.notna().all()
+    return _unseen(subject, then, known if reusable else then.left_out["predicted"])
+
+
+def _unseen(subject: Subject, then: Subject, left_out: "pd.Series[float]") -> Array:
     """Each sound run, predicted by the early model without that run."""
     if not len(sound := subject.runs[~subject.suspect]):
         return np.empty(0)
-    then = Subject.of(early, subject.output.name)
     predicted = then.model.predict(subject.table(sound)).iloc[:, 0].to_numpy(float, copy=True)
-    predicted[: len(then.left_out)] = then.left_out["predicted"]
+    predicted[: len(left_out)] = left_out
     return predicted
 
 

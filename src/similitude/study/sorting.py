@@ -49,7 +49,7 @@ class Sorter:
         if count := len(tables["excluded"]):
             self.notes.append(f"Excluded {count:,} of {len(both):,} rows: {listed(tables['excluded'].index, 3)}.")
         spent = [FAULT, *(f"{name}_achieved" for name in settings.inputs)]
-        tables = {key: table.drop(columns=spent) for key, table in tables.items()}
+        tables = {key: table.drop(columns=spent).copy() for key, table in tables.items()}  # joins pandas' blocks
         return tables | {"existing": existing.drop(columns=FAULT), "configuration": configuration}
 
     def _reasons(self, table: pd.DataFrame, tabled: "pd.Index[Any]") -> "pd.Series[Any]":
