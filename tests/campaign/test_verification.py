@@ -19,7 +19,8 @@ def missed_by(model, points):
 
 
 def test_the_bounds_are_those_of_chi_square(model, missed_by):
-    result = verify(model, missed_by([0.1, -0.1] * 4), 0.2)
+    runs = missed_by([0.1, -0.1] * 4)
+    result = verify(model, runs, 0.2, region=runs)
     finding = result.outputs["y"]
     assert (result.model, result.verdict, finding.runs) == (model.hash, "pass", 8)
     expected = [0.5 * np.sqrt(8 / chi2.ppf(chance, 8)) for chance in (0.9, 0.1)]
@@ -36,7 +37,7 @@ def test_the_bounds_are_those_of_chi_square(model, missed_by):
         ([1.1] * 5, "1", "too few runs"),
         ([2] * 5, "1", "fail"),
         ([0.1] * 9 + [1.01], "1 worst case", "fail"),
-        ([0.15] * 6, "1 worst case", "pass"),
+        ([0.1] * 6, "1 worst case", "pass"),
         ([0.9] * 20, "1 worst case", "too few runs"),
         ([0.9] * 45, "1 worst case", "pass"),
     ],
@@ -82,3 +83,12 @@ def test_full_scale_is_that_of_the_region_and_not_of_the_runs(model, points):
 def test_a_mistyped_output_column_is_named(model, missed_by):
     with pytest.raises(SimilitudeError, match="Did you mean 'Y'"):
         verify(model, missed_by([0, 0, 0]).rename(columns={"y": "Y"}), 1)
+
+
+def test_runs_where_the_model_is_surest_earn_a_wider_bound(family, measure, points):
+    corner = points(12) * 0.3
+    model = family.migrate(measure(corner.head(6)))
+    checks = measure(corner.tail(6), noise=0.01)
+    own, whole = (verify(model, checks, 0.05, region).outputs["y"] for region in (checks, points(200)))
+    assert own.error == whole.error
+    assert 1.2 * own.upper < whole.upper <= 2.001 * own.upper

@@ -132,7 +132,8 @@ def _standing(model: Model, name: str, tolerance: Tolerance, measured: pd.DataFr
     excess = UNSEEN * np.sqrt(estimate**2 - noise**2) if np.isfinite(estimate) else np.inf
     bound = float(np.hypot(noise, excess) * _margin(runs))
     state: State = "more runs"
-    if proven > 1 or (noise > max(1, MOSTLY * estimate) and runs >= 2 * fewest):
+    # The model's word on noise must clear its own sampling error, and a widening may be for misfit instead.
+    if proven > 1 or (noise / widening > max(_margin(runs), MOSTLY * estimate) and runs >= 2 * fewest):
         state = "too noisy"
     elif runs < fewest:
         state = "too few runs"

@@ -20,6 +20,8 @@ from similitude.tolerance import Tolerance
 FEWEST_SETTINGS = 3
 CONFIDENCE = 0.9
 WORST_CASE = 3.0  # the largest error in the region, in RMS errors
+PEAK = 2.0  # or, if that is more, in standard deviations at the least certain point
+MOST_ALLOWANCE = 2.0  # the model's word on where it is unsure may raise a bound by up to this factor
 WILKS = 45  # this many runs all within a limit put 95 % of errors within it, with 90 % confidence, whatever their law
 SAME_READING = 1e-5  # relative: a copy that was saved to six figures, or converted between units, is still a copy
 
@@ -104,7 +106,8 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
         band, values = predicted[rows], values[rows]
         shares = accuracy.shares(allowed, band[name].to_numpy() - values, values, span[name])
         inside = int(((band[f"{name}_lower"] <= values) & (values <= band[f"{name}_upper"])).sum())
-        verdict, *errors = _judge(allowed, shares, fresh[rows], x[rows], len(points))
+        allowance = _allowance(allowed, name, band[fresh[rows]], span)
+        verdict, *errors = _judge(allowed, shares, fresh[rows], x[rows], len(points), allowance)
         findings[name] = Finding(name, allowed, verdict, len(values), errors[0], errors[1], errors[2], inside)
     return Verification(model.hash, findings, tuple(table.index[~fresh]))
 
@@ -126,8 +129,20 @@ def _readings(model: Model, runs: pd.DataFrame) -> Array:
     return np.column_stack([numbers(runs, name, "runs") if name in runs.columns else absent for name in model.outputs])
 
 
+def _allowance(tolerance: Tolerance, name: str, checked: pd.DataFrame, region: pd.DataFrame) -> float:
+    """A factor on the upper bound, since a few runs may all fall where the model is surer than it is elsewhere."""
+    here, everywhere = (
+        accuracy.shares(tolerance, accuracy.deviation(band, f"{name}_lower", f"{name}_upper"), band[name], region[name])
+        for band in (checked, region)
+    )
+    if not 0 < rms(here) < np.inf:
+        return 1.0
+    wider = rms(everywhere) if tolerance.statistic == "rms" else PEAK * everywhere.max() / WORST_CASE
+    return float(np.clip(wider / rms(here), 1, MOST_ALLOWANCE))
+
+
 def _judge(
-    tolerance: Tolerance, shares: Array, fresh: Mask, x: Array, points: int
+    tolerance: Tolerance, shares: Array, fresh: Mask, x: Array, points: int, allowance: float
 ) -> tuple[Verdict, float, float, float]:
     """The verdict, the error on these runs, and the bounds on the error over the region."""
     if not len(shares):
@@ -135,7 +150,7 @@ def _judge(
     settings = _count_settings(x[fresh])
     upper = np.inf
     if settings >= min(FEWEST_SETTINGS, points):
-        upper = max(rms(shares[fresh]), rms(shares)) * _factor(shares[fresh], settings, CONFIDENCE)
+        upper = allowance * max(rms(shares[fresh]), rms(shares)) * _factor(shares[fresh], settings, CONFIDENCE)
     if tolerance.statistic == "rms":
         error = rms(shares)
         lower = error * _factor(shares, len(shares), 1 - CONFIDENCE)
