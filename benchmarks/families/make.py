@@ -1,8 +1,8 @@
 """Write benchmark families of related processes: python benchmarks/families/make.py OUT [dev] [held]
 
 Each family becomes OUT/<set>/<family>/ with data.csv (a row per run, labelled by `process`) and family.json (the
-columns' roles and the source). `dev` is for developing methods. `held` is for judging them afterwards: leave held.py
-unread and its scores unseen until then. Every random draw is seeded by the family's name.
+columns' roles and the source). `dev` is for developing methods. `held` is for judging them afterwards, so no
+constant may be tuned on it. Every random draw is seeded by the family's name.
 
 Needs, beside NumPy, SciPy, pandas and openpyxl:
 

@@ -21,7 +21,7 @@ from similitude.parallel import Progress, run_all
 from similitude.relatives import ROLE, Relative, describe, digest, split
 from similitude.schema import Ranges, Schema
 
-MOST_RUNS = 2000
+MOST_RUNS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
