@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from similitude.arrays import Array
+from similitude.arrays import Array, Mask
 from similitude.export.curve import MOST_CENTRES, Curve, Link, Samples, Search, fit_curve, guess_curls
 from similitude.export.deviation import Deviation, try_out
 from similitude.export.domain import Domain, widths
@@ -120,14 +120,21 @@ def _fit_band(t: Array, band: Array, curls: Array, zero: float, aim: float, earl
         return Samples(t, np.maximum(np.abs(gap), slack / 4), slack)
 
     below, above = gap_to(lower), gap_to(upper)
-    if positive := bool(lower.min() >= 0):
-        # Where the bound has come to rest on zero any wider gap will do, and the upper one goes on without a kink.
-        spare = np.maximum(above.y - below.y, 0) * (not ratios) * (lower < left)
-        below = Samples(t, below.y + spare, below.allowed + spare)
+    if (positive := bool(lower.min() >= 0)) and not ratios:
+        below = _unclipped(below, above, resting=lower < left)
     over = fit_curve(above, searches[2])
     symmetric = (np.abs(above.y - below.y) < 0.1 * below.allowed).all()
     under = over if symmetric else fit_curve(below, searches[1])
     return Band(curve, under, over, zero, ratios, positive)
+
+
+def _unclipped(below: Samples, above: Samples, resting: Mask) -> Samples:
+    """Where the lower bound rests on zero any wider gap will do. If the two gaps agree elsewhere, follow the upper."""
+    excess = above.y - below.y
+    if resting.all() or np.median((np.abs(excess) / below.allowed)[~resting]) > 1:
+        return below
+    spare = np.maximum(excess, 0) * resting
+    return Samples(below.t, below.y + spare, below.allowed + spare)
 
 
 def _skew(band: Array) -> float:
