@@ -10,8 +10,9 @@ from similitude.methods.bayesian.mixture import Posterior
 from similitude.methods.bayesian.relatives import Relatives
 from similitude.methods.interface import Runs
 
-# Before looking, the chance that a run is off by each of these factors, and that it is off in any other way.
-SLIPS = {10.0: 2e-3, 0.1: 2e-3, 100.0: 3e-4, 0.01: 3e-4, 1000.0: 3e-4, 0.001: 3e-4, -1.0: 3e-4}
+# The weight of a run being off by each of these factors, and in any other way. They are far above the chance of a
+# slip, because missing one ruins the model, while leaving out a sound run costs little.
+SLIPS = {10.0: 0.2, 0.1: 0.2, 100.0: 0.01, 0.01: 0.01, 1000.0: 0.01, 0.001: 0.01, -1.0: 0.001}
 WILD = 2e-4
 ODDS = 1.5  # log odds of a slip that make a run suspect
 PATIENCE = 6.0  # log odds that may be lost on the way to a second slip, which hid the first
@@ -64,11 +65,11 @@ def _strained(found: Candidates, y: Array) -> Indices:
 
 
 def _slip_density(rest: Posterior, run: Runs) -> float:
-    """Log of the chance of a slip times the density of this reading after one, given the other runs."""
-    factors, chances = np.array(list(SLIPS.items())).T
+    """Log of the weight of a slip times the density of this reading after one, given the other runs."""
+    factors, weights = np.array(list(SLIPS.items())).T
     value = Forecast(rest).value(run.x)[0]
     spread = rest.runs.y.std() + 0.1 * np.abs(rest.runs.y).mean() or abs(run.y[0]) or 1.0
     if abs(run.y[0] - value) < LEAST_MISS * min(spread, abs(value)):
         return -np.inf
     wild = WILD / (np.pi * 2 * spread * (1 + ((run.y[0] - value) / (2 * spread)) ** 2))
-    return float(np.log(wild + (chances / np.abs(factors)) @ rest.density(run.x, run.y[0] / factors) + 1e-300))
+    return float(np.log(wild + (weights / np.abs(factors)) @ rest.density(run.x, run.y[0] / factors) + 1e-300))
