@@ -20,11 +20,11 @@ def nearest(x: Array, others: Array) -> Array:
 
 
 def risk(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
-    """(m,) the chance that a run fails: that of being near a failure, or on the failures' side, whichever is more."""
+    """(m,) the chance that a run fails, for either of two causes: it is near a failure, or on the failures' side."""
     if not len(failed):
         return np.zeros(len(x))
     nearby = _nearby(x, failed, worked, inputs)
-    return np.maximum(nearby, _trend(x, failed, worked, inputs)) if len(worked) else nearby
+    return 1 - (1 - nearby) * (1 - _trend(x, failed, worked, inputs)) if len(worked) else nearby
 
 
 def _nearby(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
