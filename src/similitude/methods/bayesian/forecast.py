@@ -16,6 +16,7 @@ from similitude.methods.interface import Band
 
 FREEDOM = 8.5  # of the intervals' Student distribution
 WIDEN, EARLY = 1.04, 0.7  # an interval is widened by WIDEN (1 + EARLY / (runs + 1)); set on the benchmark families
+FIRST = (0.55, 1.1, 1.25)  # in place of that, while too few runs have thinned out the widest members
 POWER = 1.25  # of the mean of the members' sd: at 2, one faint and very wide member would rule the interval
 WIDEST = np.log(300.0)  # half of an interval, on the logarithmic scale
 PROBES = 16
@@ -61,7 +62,8 @@ class Forecast:
         gap = value - medians
         if self.logarithmic[-1]:
             gap[-1] /= np.hypot(value, medians[-1]) / np.sqrt(2)
-        widening = WIDEN * (1 + EARLY / (len(self.posterior.runs.y) + 1))
+        n = len(self.posterior.runs.y)
+        widening = FIRST[n] if n < len(FIRST) else WIDEN * (1 + EARLY / (n + 1))
         half = stdtrit(FREEDOM, 0.5 + level / 2) * widening * np.hypot(sd, gap)
         if self.logarithmic[-1]:
             half[-1] /= (1 + (half[-1] / WIDEST) ** 4) ** 0.25
