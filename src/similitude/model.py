@@ -1,10 +1,9 @@
 """The model of the new process."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import methodcaller
 from os import PathLike
 from typing import Any
 
@@ -20,7 +19,7 @@ from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.explanation import Explanation, explain
 from similitude.measurements import Measurements
 from similitude.methods.interface import Assessment, Surrogate
-from similitude.parallel import Progress, run_all
+from similitude.parallel import on_one_thread
 from similitude.schema import Schema
 
 STEP = 1e-4  # of an input's range, for gradients
@@ -161,17 +160,19 @@ class Model:
         the new runs `alone`; and `suspect`.
         """
         k = self._place_of(output)
-        found, rows = self._assess([k])[0], self.measured.rows_with(k)
+        found, rows = self._assessment(k), self.measured.rows_with(k)
         values = [self.measured.y[rows, k], *found.left_out, found.base, found.alone]
         names = ["measured", "predicted", "lower", "upper", "base", "alone"]
         columns = {name: value - self._offsets[k] for name, value in zip(names, values, strict=True)}
         table = pd.DataFrame(columns | {"suspect": found.suspect}, index=[self.labels[row] for row in rows])
         return table.iloc[np.argsort(rows)]
 
-    def explain(self, *, workers: int | None = None, progress: Progress | None = None) -> dict[str, Explanation]:
+    def explain(self) -> dict[str, Explanation]:
         """By output: whether migration helped, which relatives it leaned on, and what difference it found."""
-        pairs = zip(self.schema.outputs, self._assess(range(len(self.surrogates)), workers, progress), strict=True)
-        return {output.name: explain(output, self.leave_one_out(output.name), found) for output, found in pairs}
+        return {
+            output.name: explain(output, self.leave_one_out(output.name), self._assessment(k))
+            for k, output in enumerate(self.schema.outputs)
+        }
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON, which `similitude.load` reads."""
@@ -191,14 +192,11 @@ class Model:
     def _assessed(self) -> dict[int, Assessment]:
         return {}
 
-    def _assess(
-        self, outputs: Sequence[int], workers: int | None = None, progress: Progress | None = None
-    ) -> list[Assessment]:
+    def _assessment(self, output: int) -> Assessment:
         """Leaving runs out costs many fits, so it is done on first use, and kept."""
-        new = [k for k in outputs if k not in self._assessed]
-        found = run_all(methodcaller("assess"), [(self.surrogates[k],) for k in new], workers, progress)
-        self._assessed.update(zip(new, found, strict=True))
-        return [self._assessed[k] for k in outputs]
+        if output not in self._assessed:
+            self._assessed[output] = on_one_thread(self.surrogates[output].assess)
+        return self._assessed[output]
 
     @cached_property
     def _offsets(self) -> Array:
