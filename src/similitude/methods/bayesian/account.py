@@ -22,7 +22,7 @@ def leanings(posterior: Posterior) -> Array:
     """
     mixture = posterior.mixture
     pools = _pools(posterior)
-    count, coefficients, gain = len(posterior.relatives.names), posterior.fitted, _gains(posterior)[:, None]
+    count, coefficients, gain = len(posterior.relatives.names), posterior.fitted, posterior.gains[:, None]
     order = layout(posterior.runs.x.shape[1], count)
     family = coefficients[:, order.of["family"]] + coefficients[:, order.of["shape"]]
     pulls = mixture.bases.mix * np.array([pool.spreads for pool in pools]) / posterior.spread * gain
@@ -64,7 +64,7 @@ def _in_terms(posterior: Posterior, weights: Array) -> dict[str, float]:
 def _in_bases(posterior: Posterior, weights: Array) -> dict[str, float]:
     """By meaning, how far the bases themselves were turned over, rescaled and moved, in about spreads."""
     mixture, bases, pools = posterior.mixture, posterior.mixture.bases, _pools(posterior)
-    turned = np.vecdot(bases.mix, np.array([pool.spreads for pool in pools])) * _gains(posterior) < 0
+    turned = np.vecdot(bases.mix, np.array([pool.spreads for pool in pools])) * posterior.gains < 0
     turned ^= (bases.logarithmic == 1) & (mixture.sign != posterior.relatives.sign)
     resized = np.abs(np.log(bases.spread / [pool.spread for pool in pools])) * (bases.kind != SAME)
     lifted = np.abs(bases.level - np.array([pool.means.mean() for pool in pools])) / bases.spread * (bases.kind != SAME)
@@ -83,11 +83,3 @@ def _in_bases(posterior: Posterior, weights: Array) -> dict[str, float]:
 def _pools(posterior: Posterior) -> list[Pool]:
     """Of each member."""
     return [posterior.relatives.pools[k] for k in posterior.mixture.frames.pools[posterior.mixture.bases.frame]]
-
-
-def _gains(posterior: Posterior) -> Array:
-    """(P,) each member's fitted gain on its base."""
-    bases = posterior.mixture.bases
-    return np.asarray(
-        1 + posterior.fitted[:, 0] + posterior.fitted[:, 1] * bases.spread / np.hypot(bases.level, bases.spread)
-    )

@@ -172,10 +172,9 @@ def _coefficients(posterior: Posterior) -> tuple[Array, Array]:
     """
     bases, variances, width = posterior.mixture.bases, posterior.mixture.variances, posterior.problems.features.shape[2]
     fitted = posterior.fitted * posterior.spread
-    gain, proportion = fitted[:, :1] / posterior.spread, fitted[:, 1:2] / np.hypot(bases.level, bases.spread)[:, None]
-    fitted[:, 2:3] += proportion * bases.level[:, None]
+    fitted[:, 2] += fitted[:, 1] / np.hypot(bases.level, bases.spread) * bases.level  # the proportion's constant part
     kernels = variances[:, width:-WHITES, None] * posterior.alpha.mT * posterior.spread[..., None]
-    rows = np.hstack([bases.mix * (1 + gain + proportion), fitted[:, 2:], kernels.reshape(len(fitted), -1)])
+    rows = np.hstack([bases.mix * posterior.gains[:, None], fitted[:, 2:], kernels.reshape(len(fitted), -1)])
     places = np.tril(bases.frame == bases.frame[:, None], -1).sum(axis=1)
     coefficients = np.zeros((bases.frame.max() + 1, places.max() + 1, rows.shape[1]))
     coefficients[bases.frame, places] = rows

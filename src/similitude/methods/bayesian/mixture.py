@@ -65,6 +65,14 @@ class Posterior:
         )  # (P, F) coefficients
         self.spread = mixture.bases.spread[:, None]
 
+    @cached_property
+    def gains(self) -> Array:
+        """(P,) each member's fitted gain on its base."""
+        bases = self.mixture.bases
+        return np.asarray(
+            1 + self.fitted[:, 0] + self.fitted[:, 1] * bases.spread / np.hypot(bases.level, bases.spread)
+        )
+
     def sight(self, x: Array) -> Sight:
         return self.sight_of(self.lens.view(self.relatives.even(x)))
 
