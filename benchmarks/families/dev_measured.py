@@ -282,7 +282,7 @@ def storm_winds():
     )
 
 
-def ball_flight():
+def pitch_speeds():
     return Measured(
         source="MLB GameDay's tracking of Clayton Kershaw's pitches in 2013, as R's Stat2Data::Kershaw. A process is "
         "one type of pitch.",
@@ -307,5 +307,5 @@ RECIPES = (
     *(ethanol_engine, concrete_ages, wind_turbines, house_insulation, car_economy, crack_growth, drug_infusion),
     *(module_matrices, gas_compressors, ferrite_losses, polymer_melts, shear_start_up, turbofan_emissions),
     *(fullerene_reactor, aniline_coupling, organic_liquids, apple_fumigation, soil_salinity, storm_winds),
-    *(ball_flight, tree_mass),
+    *(pitch_speeds, tree_mass),
 )
