@@ -94,6 +94,19 @@ def test_an_exact_relation_to_one_relative_is_found():
     assert model.predict({"x": grid})["y"].to_numpy() == pytest.approx(1.7 * coarse(grid) - 2 * grid + 1, abs=0.02)
 
 
+@pytest.mark.parametrize(
+    ("inputs", "curve", "worst"),
+    [
+        ("abcd", lambda t: np.tanh(6 * (t["a"] + t["b"] - t["c"] - 0.5 * t["d"])), 0.04),  # a knee in a group of inputs
+        ("ab", lambda t: np.sin(14 * t["a"]) + np.sin(17 * t["b"]), 0.01),  # two effects that add
+    ],
+)
+def test_the_structure_of_a_single_relative_is_found(inputs, curve, worst):
+    table = pd.DataFrame(np.random.default_rng(0).random((300, len(inputs))), columns=list(inputs)).assign(y=curve)
+    found = Family.fit(table[:70], inputs=list(inputs), outputs=["y"]).migrate().predict(table[70:])
+    assert (found["y"] - table["y"][70:]).std() < worst * table["y"].std()
+
+
 def test_repeated_points_are_averaged(rigs):
     existing, runs = rigs.existing(30, noise=0.02), rigs.rows(2.0, 6)
     repeats = pd.concat([runs.assign(y=runs["y"] + scatter) for scatter in (-0.02, 0, 0, 0.02)])
@@ -244,3 +257,12 @@ def test_planned_runs_beat_random_ones(rigs, family):
     planned = family.migrate().suggest(5, candidates=rigs.rows(2.0, 200, 3))
     at_random = [rigs.judge(family.migrate(rigs.rows(2.0, 5, seed)))[0] for seed in range(8)]
     assert rigs.judge(family.migrate(planned))[0] < np.median(at_random)
+
+
+def test_a_long_batch_on_an_exact_relation_is_still_spread_out(rigs):
+    existing, candidates = rigs.rows(1.0, 100, 4), rigs.rows(1.0, 150, 3)
+    model = rigs.fit(existing, process=None).migrate(rigs.rows(1.0, 12))
+    with np.errstate(over="raise", invalid="raise"):
+        planned = model.suggest(100, candidates)
+    assert planned.index.is_unique
+    assert (planned[["a", "b"]][-20:].std() > 0.2).all()

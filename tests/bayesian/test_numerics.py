@@ -7,16 +7,18 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from similitude.methods.bayesian.evidence import _solve_tree, _tree_volume
 from similitude.methods.bayesian.kernel import Bend, matern, squared_distances
 from similitude.methods.bayesian.pool import Stack
+from similitude.methods.bayesian.pool_derivatives import derivatives
 from similitude.methods.bayesian.pool_likelihood import LEVEL, Likelihood, Sample
-from similitude.methods.bayesian.pool_search import Prior
+from similitude.methods.bayesian.pool_prior import Prior
 from similitude.methods.bayesian.pool_weights import expand
 from similitude.methods.bayesian.terms import layout
 
 
-def likelihood(processes, moving):
+def likelihood(processes, moving, deviating=True):
     generator = np.random.default_rng(0)
     x, owners = generator.random((36, 3)) - 0.5, np.repeat(np.arange(processes), 36 // processes)
-    sample = Sample(x, generator.normal(size=36), np.zeros(36), generator.random(36), owners, np.ones(3, bool), moving)
+    t, shape = generator.normal(size=36), generator.random(36)
+    sample = Sample(x, t, np.zeros(36), shape, owners, np.ones(3, bool), moving, deviating)
     vector = Prior(sample).mean
     vector[sample.places.noises] = -1
     return Likelihood(sample, vector + 0.2 * generator.normal(size=len(vector)))
@@ -27,29 +29,43 @@ def test_the_gradient_of_the_likelihood_matches_finite_differences(processes, mo
     found = likelihood(processes, moving)
     steps = 1e-5 * np.eye(len(found.vector))
     ahead, behind = ([Likelihood(found.sample, found.vector + step).value for step in s] for s in (steps, -steps))
-    assert found.derivatives[0] == pytest.approx(np.subtract(ahead, behind) / 2e-5, rel=1e-4, abs=1e-5)
+    gradient = derivatives(found, np.arange(6))[0]
+    assert gradient == pytest.approx(np.subtract(ahead, behind) / 2e-5, rel=1e-4, abs=1e-5)
+
+
+def test_the_information_is_that_of_the_covariances_differences():
+    found = likelihood(3, np.array([1]))
+
+    def push(step):
+        moved = Likelihood(found.sample, found.vector + step)
+        return moved.factor @ (moved.factor.T @ found.alpha)
+
+    pushes = np.array([push(step) - push(-step) for step in 1e-5 * np.eye(len(found.vector))]) / 2e-5
+    expected, information = 0.5 * pushes @ found.precision @ pushes.T, derivatives(found, np.arange(6))[1]
+    apart = ~np.eye(len(expected), dtype=bool)  # the sizes' own entries are raised on purpose
+    assert information[apart] == pytest.approx(expected[apart], rel=1e-3, abs=1e-4)
 
 
 def test_one_process_is_the_gaussian_process_of_scikit_learn():
-    found = likelihood(1, np.arange(0))
+    found = likelihood(1, np.arange(0), deviating=False)
     scale, tail = found.inverse_lengths[0], found.tails[0]
     kernel = found.gains[0] ** 2 * kernels.RationalQuadratic((2 * tail) ** -0.5, tail) + LEVEL
-    peer = GaussianProcessRegressor(kernel, alpha=found.diagonal, optimizer=None).fit(found.v * scale, found.sample.t)
+    peer = GaussianProcessRegressor(kernel, alpha=found.diagonal, optimizer=None).fit(found.u * scale, found.sample.t)
     assert -found.value - 18 * np.log(2 * np.pi) == pytest.approx(peer.log_marginal_likelihood_value_)
 
     expansion = expand(found, found.sample, np.zeros(1), np.ones(1))[0]
     probes = expansion.centres[36:]
-    columns = Stack([expansion]).at(probes[None])[0][0]
+    columns = Stack(expansion).at(probes[None] @ np.linalg.inv(found.axes))[0][0]
     mean, covariance = peer.predict(probes * scale, return_cov=True)
     assert columns[:, 0] == pytest.approx(mean)
     assert columns[:, 1:] @ columns[:, 1:].T == pytest.approx(covariance, abs=1e-6)
 
 
-def test_the_shared_curve_has_the_slopes_that_it_reports():
+def test_the_mean_curve_has_the_slopes_that_it_reports():
     found = likelihood(3, np.array([1]))
-    stack = Stack([expand(found, found.sample, np.zeros(3), np.ones(3))[0]])
+    stack = Stack(expand(found, found.sample, np.zeros(3), np.ones(3))[0])
     v = found.v[None, :5] + 0.03
-    differences = [(stack.shared_at(v + step)[0] - stack.shared_at(v - step)[0]) / 2e-5 for step in 1e-5 * np.eye(3)]
+    differences = [(stack.mean_at(v + step)[0] - stack.mean_at(v - step)[0]) / 2e-5 for step in 1e-5 * np.eye(3)]
     assert stack.at(v)[1] == pytest.approx(np.stack(differences, axis=2), rel=1e-5, abs=1e-7)
 
 

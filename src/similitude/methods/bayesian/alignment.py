@@ -5,9 +5,9 @@ import numpy as np
 from similitude.arrays import Array, Indices, Mask
 from similitude.methods.bayesian.draws import normals
 from similitude.methods.bayesian.kernel import affine, extent, gaussian, matern, squared_distances
-from similitude.methods.bayesian.pool import Pool, Stack
+from similitude.methods.bayesian.pool import Pool, stacked
 
-STARTS, SCAN = 8, 6  # at random, and along the direction in which moves are likeliest
+STARTS, SCAN = 4, 6  # at random, and along the direction in which moves are likeliest
 STEPS = 3
 MOST_RUNS = 40
 FREEDOM = 3.0  # of the Student prior on the move
@@ -79,7 +79,7 @@ class _Search:
     """Gauss-Newton from many starts at once, on a rough model: gain times the moved curve, plus a smooth remainder."""
 
     def __init__(self, pool: Pool, x: Array, z: Array, home: Array, root: Array) -> None:
-        self.stack, self.x, self.home, self.root = Stack([pool.expansion]), x, home, root
+        self.stack, self.x, self.home, self.root = stacked(pool.expansion), x, home, root
         scaled = (x - x.mean(axis=0)) / np.maximum(np.ptp(x, axis=0), 0.3)
         r2 = squared_distances(scaled, scaled) / x.shape[1]
         noise = (1e-3 + min(30 * pool.noise**2, 0.3)) * np.eye(len(x))
@@ -106,7 +106,7 @@ class _Search:
         factor, addend = affine((points @ self.root.T).reshape(-1, 2, d) + self.home)
         moved = self.x * factor + addend
         v, bending = self.stack.bend(moved.reshape(1, -1, d))
-        values, slopes = self.stack.shared_at(v)
+        values, slopes = self.stack.mean_at(v)
         values, slopes = values.reshape(-1, n), (slopes * bending).reshape(moved.shape)
         curve = (values - values[:, :1]) @ self.whitening.T
         by_move = np.concatenate([slopes * np.sqrt(factor), slopes * (moved - addend / 2)], axis=2)

@@ -8,19 +8,18 @@ from similitude.arrays import Array, Indices, Mask
 from similitude.methods.bayesian.alignment import alignments
 from similitude.methods.bayesian.evidence import Problems
 from similitude.methods.bayesian.frames import Frames, Lens
-from similitude.methods.bayesian.hypotheses import ALONE, Hypotheses, expected_sizes, propose
+from similitude.methods.bayesian.hypotheses import ALONE, Hypotheses, propose
 from similitude.methods.bayesian.kernel import extent
 from similitude.methods.bayesian.kinship import kinship
 from similitude.methods.bayesian.mixture import problems_of, scaled
-from similitude.methods.bayesian.pool import Pool
 from similitude.methods.bayesian.pool_likelihood import Sample
-from similitude.methods.bayesian.pool_search import most_probable
+from similitude.methods.bayesian.pool_search import Search
 from similitude.methods.bayesian.relatives import Relatives, sign_of
+from similitude.methods.bayesian.sizes import expected_sizes
 from similitude.methods.bayesian.terms import Layout, layout
+from similitude.methods.bayesian.traits import EFFECTS, traits
 from similitude.methods.interface import Runs
 
-POOL_ROWS = 6.0  # a pool's likelihood counts as that of this many rows, since the new process may differ
-LEAST_POOL, MOVED_POOL = -4.3, -0.4  # log odds: the lowest that a pool gets, and the price of its moves
 OTHER_SIGN = -3.0  # log odds of a logarithm that has changed sign
 FREE_LENGTH = 0.64  # of the free kernels, in one input's range
 
@@ -34,6 +33,7 @@ class Candidates:
     sign: float
     frames: Frames
     bases: Hypotheses
+    traits: Array  # (H, traits)
     log_priors: Array  # (H,)
     jacobians: Array  # (H, n) log d(residual)/dy
     expected: Array  # (H, T) prior log variances
@@ -54,20 +54,20 @@ class Candidates:
         frames = Frames(usable[which], moves, _box(x), np.full(x.shape[1], 1 / (FREE_LENGTH * np.sqrt(x.shape[1]))))
         lens, used = Lens(frames, relatives.pools), [pools[k] for k in which]
         view = lens.view(x)
-        bases, priors, nearness = propose(used, kin, view.curves, z[scales[which]])
+        bases, priors, mixes = propose(used, kin, view.curves, z[scales[which]])
         own = bases.kind == ALONE
         once = own & (bases.frame <= scales.max())  # the first frames are one of each scale
         rows = np.flatnonzero(once if alone else ~own | (once & (n > 0)))
         bases, order = bases.take(rows), layout(x.shape[1], len(relatives.names))
-        odds = (odds + _pool_odds(pools)[which])[bases.frame] + OTHER_SIGN * bases.logarithmic * (
-            sign != relatives.sign
+        marks = traits(bases, used, np.arange(len(used)) >= len(pools), kin, mixes[rows], n)
+        related = (
+            odds[bases.frame] + marks @ EFFECTS["odds"] + OTHER_SIGN * (sign != relatives.sign) * bases.logarithmic
         )
-        priors = priors[rows] + np.where(own[rows], _own_odds(pools), odds)
+        priors = priors[rows] + np.where(own[rows], marks @ EFFECTS["odds_alone"], related)
         jacobians = -np.log(bases.spread)[:, None] - bases.logarithmic[:, None] * z[-1]
-        sizes = expected_sizes(bases, used, nearness[rows], order, known=n > 0 and not np.isnan(runs.sd).any())
-        return cls(
-            relatives, runs, sign, frames, bases, priors, jacobians, *sizes, problems_of(bases, lens, view, runs)
-        )
+        sizes = expected_sizes(bases, used, marks, order, known=n > 0 and not np.isnan(runs.sd).any())
+        problems = problems_of(bases, view, lens.kernels(view, view), runs)
+        return cls(relatives, runs, sign, frames, bases, marks, priors, jacobians, *sizes, problems)
 
     @property
     def order(self) -> Layout:
@@ -84,29 +84,16 @@ class Candidates:
         (n, d), (middle, width) = x.shape, self.frames.box
         t = (residuals - residuals.mean()) / (residuals.std() + 1e-12)
         owners: Indices = np.zeros(n, dtype=np.intp)
-        sample = Sample((x - middle) / width, t, np.zeros(n), np.ones(n), owners, np.ones(d, dtype=bool), owners[:0])
-        found = most_probable(sample.thinned(200))
+        sample = Sample(
+            (x - middle) / width, t, np.zeros(n), np.ones(n), owners, np.ones(d, dtype=bool), owners[:0], False
+        )
+        found = Search(sample.thinned(200)).finished(polish=False)
         fitted = found.inverse_lengths[0] * np.sqrt(2 * found.tails[0]) * found.slope.mean(axis=0)
         doubt = min(0.4, 4 / n)
         frames = replace(self.frames, metric=fitted ** (1 - doubt) * self.frames.metric**doubt)
         lens = Lens(frames, self.relatives.pools)
-        return replace(self, frames=frames, problems=problems_of(self.bases, lens, lens.view(x), self.runs))
-
-
-def _pool_odds(pools: list[Pool]) -> Array:
-    """Pools are favoured that fit the relatives well, and that make them look alike."""
-    fit = POOL_ROWS * np.array([pool.evidence for pool in pools])
-    unlike = np.log([pool.unlikeness[2] + 0.02 for pool in pools])
-    moved = np.array([pool.moves.any() for pool in pools])
-    return np.asarray(np.maximum(fit - fit.max(), LEAST_POOL) + MOVED_POOL * moved - 0.2 * (unlike - unlike.min()))
-
-
-def _own_odds(pools: list[Pool]) -> float:
-    """The less the relatives resemble each other, the likelier it is that the new process stands alone."""
-    if len(pools[0].means) == 1:
-        return 0.5
-    unlike = min(np.hypot(*pool.unlikeness[1:3]) for pool in pools)
-    return float(1 + 2 * np.log(0.3 + unlike / 0.2))
+        view = lens.view(x)
+        return replace(self, frames=frames, problems=problems_of(self.bases, view, lens.kernels(view, view), self.runs))
 
 
 def _box(x: Array) -> Array:

@@ -1,6 +1,7 @@
 """The most probable variances of the terms, and the evidence around them, for many hypotheses at once."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,9 @@ from similitude.arrays import Array, Indices
 from similitude.methods.bayesian.terms import KERNELS, WHITES, Layout
 
 FLOOR = 1e-8  # variance, in units of the spread, that keeps covariances clear of rounding
-OCCAM = 1.7  # how fast the information on a variance falls away once the runs no longer determine its term
+JUMPS = (-3.2, 8.1)  # the farthest fall and rise of a log variance that one step heeds
+STRIDE = 1.17  # the fixed point falls short, so each step goes this much further
+OCCAM = 1.8  # how fast the information on a variance falls away once the runs no longer determine its term
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,33 +83,55 @@ def white(variances: Array, uneven: Array, noise: bool) -> Array:
     return np.asarray(FLOOR + blur + noise * (even + new + shaped * uneven))
 
 
+class Fit(NamedTuple):
+    """P problems at their refined variances. The last four are parts of -2 log evidence, by Laplace's estimate."""
+
+    logs: Array  # (P, T) log variances
+    misses: Array  # (P, n) of each run, predicted from the others
+    precisions: Array  # (P, n) of those predictions
+    volume: Array  # log det(2π K)
+    misfit: Array  # r' K⁻¹ r
+    penalty: Array  # for the variances' distance from the prior's centre
+    occam: Array  # for their being narrowed
+
+    @property
+    def evidence(self) -> Array:
+        return -0.5 * (self.volume + self.misfit + self.penalty + self.occam)
+
+
 def refine(
     problems: Problems, order: Layout, centre: Array, free: Array, share: float, start: Array, steps: int
-) -> tuple[Array, Array]:
-    """The log variances (P, T) after some steps from `start`, and Laplace's estimate of each log evidence.
+) -> Fit:
+    """Take some steps from `start`, under the layout's tree about `centre`, with `share` of its variance.
 
-    The prior is the layout's tree about `centre`, with `share` of its variance. Each step takes MacKay's fixed point,
-    variance × α'Gα / tr(K⁻¹G), as a normal observation of the log variance, and solves the tree for all of them.
+    Each step takes MacKay's fixed point, variance × α'Gα / tr(K⁻¹G), as a normal observation of the log variance,
+    and solves the tree for all of them.
     """
-    if not problems.residuals.size:
-        return centre, np.zeros(len(centre))
-    levels = [share * variances for variances in order.variances]
     logs, residuals = start, problems.residuals
+    if not residuals.size:
+        return Fit(centre, residuals, residuals, *np.zeros((4, len(centre))))
+    levels = [share * variances for variances in order.variances]
     for _ in range(steps):
         variances = np.exp(logs)
-        inverse: Array = np.linalg.inv(problems.covariance(variances)).astype(float, copy=False)
-        alpha = (inverse @ residuals[..., None])[..., 0]
+        inverse, alpha = _solved(problems.covariance(variances), residuals)
         asked, used = np.maximum(problems.pressures(inverse, alpha) * variances, 1e-30)
-        jump = np.clip(np.log(asked / used) + 1e-9, -3, 8)
+        jump = np.clip(np.log(asked / used) + 1e-9, *JUMPS)
         precision = 0.5 * np.abs((asked - used) / jump) * free
-        change, penalty = _solve_tree(precision, logs - centre + jump, levels, order.parents)
+        change, penalty = _solve_tree(precision, logs - centre + STRIDE * jump, levels, order.parents)
         logs = centre + change * free
     covariance = problems.covariance(np.exp(logs))
-    sign, volume = np.linalg.slogdet(covariance)
-    misfit = np.vecdot(np.linalg.solve(covariance, residuals[..., None])[..., 0], residuals)
+    (sign, volume), (inverse, alpha) = np.linalg.slogdet(covariance), _solved(covariance, residuals)
+    misfit, precisions = np.vecdot(alpha, residuals), np.abs(inverse.diagonal(axis1=1, axis2=2))
     occam = _tree_volume(0.5 * used * np.minimum(used, 1) ** OCCAM * free, levels, order.parents)
-    evidence = -0.5 * (volume + misfit + penalty + occam + residuals.shape[1] * np.log(2 * np.pi))
-    return logs, np.where((sign > 0) & (misfit >= 0), evidence, -1e30)
+    misfit[(sign <= 0) | (misfit < 0)] = 1e30  # rounding has spoilt it
+    return Fit(
+        logs, alpha / precisions, precisions, volume + alpha.shape[1] * np.log(2 * np.pi), misfit, penalty, occam
+    )
+
+
+def _solved(covariance: Array, residuals: Array) -> tuple[Array, Array]:
+    inverse: Array = np.linalg.inv(covariance).astype(float, copy=False)
+    return inverse, (inverse @ residuals[..., None])[..., 0]
 
 
 def _solve_tree(precision: Array, target: Array, levels: list[Array], parents: list[Array]) -> tuple[Array, Array]:

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import stdtrit
 
 from similitude.arrays import Array
-from similitude.even_points import even_points
 from similitude.methods.bayesian.evidence import signal, unexplained
 from similitude.methods.bayesian.frames import View
 from similitude.methods.bayesian.hypotheses import Hypotheses
@@ -15,11 +14,8 @@ from similitude.methods.bayesian.terms import WHITES
 from similitude.methods.interface import Band
 
 FREEDOM = 8.5  # of the intervals' Student distribution
-WIDEN, EARLY = 1.04, 0.7  # an interval is widened by WIDEN (1 + EARLY / (runs + 1)); set on the benchmark families
-FIRST = (0.55, 1.1, 1.25)  # in place of that, while too few runs have thinned out the widest members
-POWER = 1.25  # of the mean of the members' sd: at 2, one faint and very wide member would rule the interval
+POWER = 1.32  # of the mean of the members' sd: at 2, one faint and very wide member would rule the interval
 WIDEST = np.log(300.0)  # half of an interval, on the logarithmic scale
-PROBES = 16
 
 
 class Forecast:
@@ -32,20 +28,20 @@ class Forecast:
     def __init__(self, posterior: Posterior) -> None:
         self.posterior, self.mixture = posterior, posterior.mixture
         self.logarithmic, self.scale = np.unique(self.mixture.bases.logarithmic, return_inverse=True)
-        middle, width = self.mixture.frames.box
-        probes = middle + 0.9 * width * (even_points(PROBES, len(middle)) - 0.5)
-        self._probes = posterior.sight_of(posterior.lens.view(probes))
+        self._probes = posterior.probes
         self._unknown = posterior.unknown(self._probes)
         self.beliefs = self._by_scale(self.mixture.weights)
-        self.votes = self._by_scale(self.mixture.weights * self._trust())
+        trust = self._trust()
+        self.votes = self._by_scale(self.mixture.weights * trust)
+        self.worth = self.mixture.weights * trust**0.4  # of each member's variance, when runs are planned
         self._coefficients, self._places = _coefficients(posterior)
 
     def value(self, x: Array) -> Array:
         shares, within = self.votes
-        return self._bounded(shares @ self.plain(within @ self._means(*self._look(x))))
+        return self._bounded(shares @ self.plain(within @ self._means(*self.posterior.look(x))))
 
     def predict(self, x: Array, level: float, noise: bool) -> Band:
-        view, kernels = self._look(x)
+        view, kernels = self.posterior.look(x)
         means, frame = self._means(view, kernels), self.mixture.bases.frame
         unknown, uneven = self._stand_ins.at(view, kernels)
         return self.band(
@@ -62,9 +58,7 @@ class Forecast:
         gap = value - medians
         if self.logarithmic[-1]:
             gap[-1] /= np.hypot(value, medians[-1]) / np.sqrt(2)
-        n = len(self.posterior.runs.y)
-        widening = FIRST[n] if n < len(FIRST) else WIDEN * (1 + EARLY / (n + 1))
-        half = stdtrit(FREEDOM, 0.5 + level / 2) * widening * np.hypot(sd, gap)
+        half = stdtrit(FREEDOM, 0.5 + level / 2) * self.mixture.widening * np.hypot(sd, gap)
         if self.logarithmic[-1]:
             half[-1] /= (1 + (half[-1] / WIDEST) ** 4) ** 0.25
         a, b = self.plain(middle - half), self.plain(middle + half)
@@ -80,11 +74,6 @@ class Forecast:
         plain = values.copy()
         plain[-1] = self.mixture.sign * np.exp(np.minimum(np.maximum(values[-1], -300), 300))
         return plain
-
-    def _look(self, x: Array) -> tuple[View, Array]:
-        lens = self.posterior.lens
-        view = lens.view(self.posterior.relatives.even(x))
-        return view, lens.kernels(view, self.posterior.view)
 
     def _means(self, view: View, kernels: Array) -> Array:
         """(P, m)"""
@@ -124,8 +113,7 @@ class Forecast:
     @cached_property
     def _ratios(self) -> Array:
         """(P, 1) each member's variance over its stand-in's."""
-        view = self._probes.view
-        unknown = self._stand_ins.at(view, self.posterior.lens.kernels(view, self.posterior.view))[0]
+        unknown = self._stand_ins.at(self._probes.view, self._probes.kernels)[0]
         least = 1e-8 * self.posterior.spread**2
         ratios = (self._unknown + least) / (unknown[self.mixture.bases.frame] * self.posterior.spread**2 + least)
         return np.asarray(np.exp(np.log(ratios).mean(axis=1, keepdims=True)) * self.posterior.spread**2)
@@ -154,7 +142,7 @@ class _StandIns:
         self._bases: Hypotheses = mixture.bases.take(weights.argmax(axis=1))
         weights /= weights.sum(axis=1, keepdims=True)
         self._variances = np.exp(weights @ np.log(mixture.variances))
-        problems = problems_of(self._bases, self._lens, posterior.view, posterior.runs)
+        problems = problems_of(self._bases, posterior.view, posterior.problems.kernels, posterior.runs)
         self._features = problems.features
         self._whitening = np.linalg.inv(np.linalg.cholesky(problems.covariance(self._variances)))
 

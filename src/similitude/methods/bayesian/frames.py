@@ -8,12 +8,15 @@ import numpy as np
 
 from similitude.arrays import Array, Indices
 from similitude.methods.bayesian.kernel import affine, counterpart, gaussian, lift, matern, rational
-from similitude.methods.bayesian.pool import Pool, Stack
+from similitude.methods.bayesian.pool import Pool, stacked
 from similitude.methods.bayesian.terms import KERNELS
 
-LOCAL, DETAIL = 1.4, 0.66  # length scales, in one input's range
-MAP = 1.2  # the length scale of the output map, in spreads
-LEAN = 0.55
+LOCAL, DETAIL = 1.56, 0.69  # length scales, in one input's range
+DEVIATION = 0.72  # the length scales of the new process's deviation, over those of the relatives'
+FREE = 1.06  # the rough kernel's, over the frames' own
+SMOOTH = 1.06  # of the smooth kernel, over the rough one's
+MAP = 1.56  # the length scale of the output map, in spreads
+LEAN = 0.48
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +33,12 @@ class View(NamedTuple):
     curves: Array  # (J, m, K)
     features: Array  # (J, m, F - 2) those that do not depend on the choice of base
     shape: Array  # (J, m, 1) the mean of the standardised curves
-    family: Array  # (J, m, K)
+    pairs: Array  # (J, m, d) the inputs, each as far as it is expected to matter
     modes: Array  # (J, m, R) of the base's error
     places: Array  # (J, 4, m, d) scaled for the kernels: local, deviation, detail, and free
+
+    def take(self, points: slice) -> "View":
+        return View(*(part[..., points, :] for part in self))
 
 
 class Lens:
@@ -40,14 +46,14 @@ class Lens:
 
     def __init__(self, frames: Frames, pools: tuple[Pool, ...]) -> None:
         used = [pools[k] for k in frames.pools]
-        self.stack = Stack([pool.expansion for pool in used])
+        self.stack = stacked(*(pool.expansion for pool in used))
         self.stretch, self.shift = affine(frames.moves)
         self.half = np.sqrt(self.stretch)
         self.middle, self.zoom = frames.box[0], np.sqrt(12) / frames.box[1]
         self.count = len(used[0].means)
         parts = (np.array(part) for part in zip(*map(_constants, used), strict=True))
-        self.means, self.mixing, self.levels, self.standard, self.metrics = parts
-        self.metric = frames.metric / np.sqrt(12)
+        self.means, self.mixing, self.levels, self.standard, self.leaning, self.metrics = parts
+        self.metric = frames.metric / (FREE * np.sqrt(12))
 
     def view(self, x: Array) -> View:
         count, (m, d) = self.count, x.shape
@@ -67,30 +73,30 @@ class Lens:
         features[..., 1 + 4 * d : 1 + 5 * d] = np.sqrt(12) * v
         features[..., 1 + 5 * d : 1 + 6 * d] = e * e - 1
         features[..., 1 + 6 * d :] = mixed[..., 1:]
-        places = v[:, None] * self.metrics
+        places = (v @ self.stack.axes)[:, None] * self.metrics
+        places[:, 0] = v * self.metrics[:, 0]
         places[:, 3] = e * self.metric
-        return View(
-            columns[..., :count], features, mixed[..., :1], mixed[..., 1 : 1 + count], columns[..., count:], places
-        )
+        return View(columns[..., :count], features, mixed[..., :1], e * self.leaning, columns[..., count:], places)
 
     def kernels(self, a: View, b: View) -> Array:
         """(J, KERNELS, m, n) in the order of TERMS."""
         r2 = np.abs(lift(a.places) @ counterpart(b.places))
         kernels = np.empty((len(r2), KERNELS, *r2.shape[2:]))
-        local, kernels[:, 5] = gaussian(r2[:, ::3]).swapaxes(0, 1)
+        local, kernels[:, 4] = gaussian(r2[:, ::3] / np.array([[[1]], [[SMOOTH**2]]])).swapaxes(0, 1)
         kernels[:, 0] = a.shape * b.shape.mT * local
-        kernels[:, 1] = a.family @ b.family.mT * local
-        kernels[:, 2] = gaussian(((a.shape - b.shape.mT) / MAP) ** 2) * local
-        kernels[:, 3] = rational(1 + r2[:, 1], self.stack.tails[:, -1])
-        kernels[:, 4::2] = matern(r2[:, 2:])
+        kernels[:, 1] = gaussian(((a.shape - b.shape.mT) / MAP) ** 2) * local
+        kernels[:, 2] = rational(1 + r2[:, 1], self.stack.tails[:, -(self.count > 1)])
+        kernels[:, 3:6:2] = matern(r2[:, 2:])
+        kernels[:, 6] = (a.pairs @ b.pairs.mT) ** 2
         kernels[:, 7] = a.modes @ b.modes.mT
         return kernels
 
     def diagonals(self, a: View) -> Array:
         """(J, KERNELS, m)"""
         diagonals = np.ones((len(a.shape), KERNELS, a.shape.shape[1]))
-        for place, factor in ((0, a.shape), (1, a.family), (7, a.modes)):
+        for place, factor in ((0, a.shape), (6, a.pairs), (7, a.modes)):
             diagonals[:, place] = np.vecdot(factor, factor)
+        diagonals[:, 6] **= 2
         return diagonals
 
 
@@ -101,7 +107,7 @@ def leaning(relevance: Array) -> Array:
 
 @lru_cache(maxsize=6)
 def _constants(pool: Pool) -> tuple[Array, ...]:
-    """The curves' means; the affine map from slopes and curves to the shape and the family terms; two scalings."""
+    """The curves' means; the affine map from slopes and curves to the shape and the family terms; scalings."""
     count, d = len(pool.means), len(pool.relevance)
     contrast = (np.eye(count) - 1 / count) / np.sqrt(max(count - 1, 1))
     moves = pool.moves.reshape(count, -1).T @ contrast
@@ -111,7 +117,7 @@ def _constants(pool: Pool) -> tuple[Array, ...]:
     mixing = np.vstack([np.hstack([np.zeros((2 * d, 1)), moves, moves]), curves])
     inverse = pool.expansion.inverse_lengths
     detail = np.maximum(inverse[0] / max(inverse[0].max(), 1e-9), 0.1) / DETAIL / d**0.25
-    local = np.sqrt(leaning(pool.relevance)) * d**0.25 / LOCAL
-    metrics = np.array([local, inverse[int(count > 1)], detail, detail])
+    lean = np.sqrt(leaning(pool.relevance))
+    metrics = np.array([lean * d**0.25 / LOCAL, inverse[int(count > 1)] / DEVIATION, detail, detail])
     levels = np.concatenate([[0], pool.means @ contrast / size, np.zeros(count)])
-    return pool.means[None], mixing, levels[None], np.full((1, 1), pool.standard), metrics[:, None]
+    return pool.means[None], mixing, levels[None], np.full((1, 1), pool.standard), lean[None], metrics[:, None]

@@ -1,14 +1,13 @@
-"""The bases that a new process might follow, and the prior size of each kind of difference from them."""
+"""The bases that a new process might follow, and the odds of rescaling them."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from similitude.arrays import Array, Indices, Mask
-from similitude.methods.bayesian.frames import View, leaning
+from similitude.methods.bayesian.frames import View
 from similitude.methods.bayesian.kinship import Kinship
 from similitude.methods.bayesian.pool import Pool
-from similitude.methods.bayesian.terms import LINEAR, NOISE, OFF, ROUGH, Layout
 
 # How a mix of the curves becomes a base: as it is, times a factor, rescaled and offset, or not at all.
 SAME, PROPORTIONAL, AFFINE, ALONE = range(4)
@@ -16,13 +15,6 @@ LOG_ODDS = (0.0, -0.5, -1.7, -2.6)
 MIRRORED = -2.8  # log odds
 SLACK = 0.5  # sd of a gain about its estimate from the runs
 FAR = 0.28  # a rescaled base is tried if its log size differs by this much
-
-# For the offset, the gain, the linear and the rough terms: the relatives' log unlikeness at which a term has its
-# usual size, and how strongly it follows that unlikeness.
-USUAL = (-0.85, -1.5, -0.6, -3.5)
-FOLLOW = (0.6, 0.5, 0.85, 0.45)
-ONE_RELATIVE = (0.3, -0.5, 0.75, 0.0, 0.0)  # by tier, added when there are no others to compare it with
-NEARNESS = 0.3  # how strongly the terms that are not made from the relatives follow a base's nearness
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +28,11 @@ class Hypotheses:
     level: Array  # the base's mean
     spread: Array  # its sd: the unit of every term
     logarithmic: Indices  # 1 on the logarithmic scale
+
+    @property
+    def reach(self) -> Array:
+        """Log of the base's size over its spread."""
+        return np.asarray(np.log(np.hypot(self.level, self.spread) / self.spread))
 
     def take(self, rows: Indices) -> "Hypotheses":
         return Hypotheses(*(column[rows] for column in vars(self).values()))
@@ -52,8 +49,8 @@ class Hypotheses:
         return base, features, uneven
 
 
-def propose(pools: list[Pool], kin: Kinship, curves: Array, z: Array) -> tuple[Hypotheses, Array, Array]:
-    """Hypotheses for runs z (J, n) in frames with these pools and curves (J, n, K), their log priors and nearness.
+def propose(pools: list[Pool], kin: Kinship, curves: Array, z: Array) -> tuple[Hypotheses, Array, Indices]:
+    """Hypotheses for runs z (J, n) in frames with these pools and curves (J, n, K), their log priors and mixes.
 
     Arrays run over (kind, frame, mix). A rescaled base is kept only where it differs from the same mix as it is.
     """
@@ -82,7 +79,7 @@ def propose(pools: list[Pool], kin: Kinship, curves: Array, z: Array) -> tuple[H
     odds[:ALONE] += kin.log_priors
     kind, frame, mix = np.nonzero(keep)
     found = Hypotheses(frame, kind, mixes[keep], offset[keep], level[keep], spread[keep], 1 - plain[frame, 0])
-    return found, odds[keep], kin.nearness[mix]
+    return found, odds[keep], mix
 
 
 def _matched(bases: Array, spread: Array, z: Array, plain: Mask) -> tuple[Array, Array]:
@@ -108,58 +105,6 @@ def _rescaling_odds(level: Array, spread: Array, means: Array, typical: Array, p
     odds[PROPORTIONAL] = np.where(plain, sizing, _cauchy(level - level[SAME], 1.5) + width)[PROPORTIONAL]
     odds[SAME] = 0
     return np.asarray(odds + np.array(LOG_ODDS)[:, None, None])
-
-
-def expected_sizes(
-    found: Hypotheses, pools: list[Pool], nearness: Array, order: Layout, known: bool
-) -> tuple[Array, Array]:
-    """(H, T) the prior median of each term's log variance, and 0 for those that are pinned there."""
-    of = order.of
-    sizes_of = {pool: _sizes(pool, order) for pool in set(pools)}
-    sizes = np.array([sizes_of[pool] for pool in pools])[found.frame]
-    sizes += nearness[:, None] * NEARNESS * (order.tier <= ROUGH)
-    for name in ("family", "shape", "local_family", "deviation"):
-        sizes[:, of[name]] += nearness[:, None] * (1 - NEARNESS)
-    reach = np.log(np.hypot(found.level, found.spread) / found.spread)[:, None]
-    sizes[:, of["proportion"]] += np.minimum(reach, 0.5 * reach + 0.8).clip(max=4) + OFF * found.logarithmic[:, None]
-    alone = order.alone.copy()
-    alone[order.tier == LINEAR] -= 0.5 * np.log(len(pools[0].relevance))
-    sizes[found.kind == ALONE] = alone
-    if known:
-        sizes -= 2.0 * (order.tier == NOISE)
-    free = np.ones_like(sizes)
-    proportional, affine = (found.kind == PROPORTIONAL) & (found.logarithmic == 0), found.kind == AFFINE
-    for rows, name, size in (
-        (proportional, "proportion", np.log(SLACK) + reach[proportional].clip(max=8)),
-        (affine, "gain", np.log(SLACK)),
-        (affine, "proportion", OFF),
-        ((found.kind != SAME) & ~proportional, "offset", 0.0),
-    ):
-        sizes[rows, of[name]], free[rows, of[name]] = size, 0
-    return 2 * sizes, free
-
-
-def _sizes(pool: Pool, order: Layout) -> Array:
-    sizes: Array = order.size.copy()
-    of = order.of
-    for name in ("tilted_gain", "trend", "bent_trend", "bow"):
-        sizes[of[name]] += 0.5 * np.log(leaning(pool.relevance))
-    standard = np.log(pool.standard)
-    sizes[of["deviation"]] += standard + 0.5 * np.log(pool.expansion.deviations + 1e-20).mean()
-    sizes[of["base_error"]] += standard
-    sizes[of["blur"]] += standard + np.log(pool.blur + 1e-9)
-    sizes[of["noise"]] += np.log(pool.noise) + 0.5 * np.log(1 - pool.uneven + 1e-6)
-    sizes[of["uneven_noise"]] += np.log(pool.noise) + 0.5 * np.log(pool.uneven + 1e-9)
-    if len(pool.means) == 1:
-        return np.asarray(sizes + np.take(ONE_RELATIVE, order.tier))
-    unlike = np.log(np.hypot(pool.unlikeness, 0.3 * pool.noise + 0.003)) - USUAL
-    offset, gain, linear, rough = np.minimum(unlike, [4, 2, 2, 2]) * FOLLOW
-    sizes[of["offset"]] += offset
-    sizes[: of["proportion"].stop] += gain
-    sizes += linear * (order.tier == LINEAR) + rough * (order.tier == ROUGH)
-    for name in ("local_family", "deviation"):  # these already carry the relatives' unlikeness
-        sizes[of[name]] -= 0.5 * rough
-    return sizes
 
 
 def _cauchy(value: Array, scale: Array | float) -> Array:

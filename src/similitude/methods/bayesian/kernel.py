@@ -43,9 +43,14 @@ def rational(q: Array, tail: Array | float) -> Array:
     """The rational quadratic q^-tail, of q = 1 + r². A small tail mixes many length scales, a large one few."""
     k = np.log(q)
     k *= -tail
-    if np.max(tail) > 8:  # only then can it underflow
-        np.maximum(k, -80.0, out=k)
-    return np.exp(k, out=k)
+    return decayed(k, np.max(tail))
+
+
+def decayed(exponents: Array, tail: float) -> Array:
+    """The exponential of -tail log q, in place."""
+    if tail > 8:  # only then can it underflow
+        np.maximum(exponents, -80.0, out=exponents)
+    return np.exp(exponents, out=exponents)
 
 
 class Bend:

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from similitude.arrays import Array
+from similitude.arrays import Array, Indices
 from similitude.methods.bayesian.draws import normals, uniforms
 from similitude.methods.bayesian.kernel import Bend, gaussian, squared_distances
 from similitude.methods.bayesian.pool import Pool
 
+MEAN, ONE, INTERPOLATED = range(3)  # kinds of mix
 METRICS = 48
 MOST_SINGLES = 24
 SINGLE, CONFIGURED = 0.0, 0.8  # log odds against the plain mean
@@ -19,6 +20,7 @@ class Kinship(NamedTuple):
     mixes: Array  # (H, K) each sums to 1
     log_priors: Array  # (H,)
     nearness: Array  # (H,) log of the expected distance from the mix, over that between the processes
+    kinds: Indices  # (H,)
     expected: Array  # (K,) the best single guess
 
 
@@ -26,19 +28,19 @@ def kinship(pool: Pool, configurations: Array, new: Array) -> Kinship:
     """The mean, each process, and interpolations in the configuration if it is known."""
     count = len(configurations)
     mean = np.full(count, 1 / count)
-    options = [(mean, 0.0, 0.0)]
+    options = [(mean, 0.0, 0.0, MEAN)]
     usable = ~np.isnan(new) & ~np.isnan(configurations).any(axis=0) & (np.ptp(configurations, axis=0) > 0)
     expected = mean
     if usable.any():
         interpolated = _interpolations(pool, np.vstack([configurations, new])[:, usable])
-        options += interpolated
-        chances = np.exp([odds for _, odds, _ in options]) * [0.35, 1, 1]
-        expected = chances @ np.array([mix for mix, _, _ in options]) / chances.sum()
+        options += [(*option, INTERPOLATED) for option in interpolated]
+        chances = np.exp([option[1] for option in options]) * [0.35, 1, 1]
+        expected = chances @ np.array([option[0] for option in options]) / chances.sum()
     if count > 1:
         nearest = np.argsort(-expected.round(9), kind="stable")[:MOST_SINGLES]
-        options += [(mix, SINGLE - np.log(len(nearest)), 0.1) for mix in np.eye(count)[nearest]]
-    mixes, odds, nearness = (np.array(column) for column in zip(*options, strict=True))
-    return Kinship(mixes, odds - np.logaddexp.reduce(odds), nearness, expected)
+        options += [(mix, SINGLE - np.log(len(nearest)), 0.1, ONE) for mix in np.eye(count)[nearest]]
+    mixes, odds, nearness, kinds = (np.array(column) for column in zip(*options, strict=True))
+    return Kinship(mixes, odds - np.logaddexp.reduce(odds), nearness, kinds, expected)
 
 
 def _interpolations(pool: Pool, settings: Array) -> list[tuple[Array, float, float]]:

@@ -1,35 +1,39 @@
 """The posterior: a weighted mixture of Gaussian processes, each a base and a set of variances for the terms."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from similitude.arrays import Array
+from similitude.even_points import even_points
 from similitude.methods.bayesian.evidence import Problems, signal, unexplained, white
 from similitude.methods.bayesian.frames import Frames, Lens, View
 from similitude.methods.bayesian.hypotheses import Hypotheses
 from similitude.methods.bayesian.relatives import Relatives
 from similitude.methods.interface import Runs
 
+PROBES = 16
+
 
 class Sight(NamedTuple):
     """The P members at m points, in units of each one's spread."""
 
     view: View
+    kernels: Array  # (J, KERNELS, m, n) with the runs
     features: Array  # (P, m, F)
     uneven: Array  # (P, m)
     cross: Array  # (P, m, n) the covariance with the runs
     means: Array  # (P, m) on the member's output scale
 
 
-def problems_of(bases: Hypotheses, lens: Lens, view: View, runs: Runs) -> Problems:
+def problems_of(bases: Hypotheses, view: View, kernels: Array, runs: Runs) -> Problems:
     base, features, uneven = bases.at(view)
     z, sd = scaled(runs, int(bases.logarithmic.max()) + 1)
     spread = bases.spread[:, None]
     residuals, known = (z[bases.logarithmic] - base) / spread, (sd[bases.logarithmic] / spread) ** 2
-    return Problems(residuals, features, lens.kernels(view, view), bases.frame, uneven, known)
+    return Problems(residuals, features, kernels, bases.frame, uneven, known)
 
 
 def scaled(runs: Runs, scales: int) -> tuple[Array, Array]:
@@ -47,6 +51,7 @@ class Mixture:
     variances: Array  # (P, T)
     weights: Array  # (P,)
     sign: float  # of the runs, which the logarithmic scale drops
+    widening: float  # of the intervals
 
 
 class Posterior:
@@ -55,8 +60,11 @@ class Posterior:
     def __init__(self, relatives: Relatives, mixture: Mixture, runs: Runs) -> None:
         self.relatives, self.mixture, self.runs = relatives, mixture, runs
         self.lens = Lens(mixture.frames, relatives.pools)
-        self.view = self.lens.view(relatives.even(runs.x))
-        self.problems = problems_of(mixture.bases, self.lens, self.view, runs)
+        (middle, width), n = mixture.frames.box, len(runs.y)
+        view = self.lens.view(np.vstack([relatives.even(runs.x), middle + width * _probes(len(middle))]))
+        self.view = view.take(slice(n))
+        kernels = self.lens.kernels(view, self.view)
+        self.problems = problems_of(mixture.bases, self.view, kernels[:, :, :n], runs)
         self.whitening = np.linalg.inv(np.linalg.cholesky(self.problems.covariance(mixture.variances)))
         self.alpha = self.whitening.mT @ (self.whitening @ self.problems.residuals[..., None])
         features = self.problems.features
@@ -64,6 +72,7 @@ class Posterior:
             mixture.variances[:, : features.shape[2]] * (self.alpha.mT @ features)[:, 0]
         )  # (P, F) coefficients
         self.spread = mixture.bases.spread[:, None]
+        self.probes = self._sight_of(view.take(slice(n, None)), kernels[:, :, n:])  # spread over the range
 
     @cached_property
     def gains(self) -> Array:
@@ -74,16 +83,17 @@ class Posterior:
         )
 
     def sight(self, x: Array) -> Sight:
-        return self.sight_of(self.lens.view(self.relatives.even(x)))
+        return self._sight_of(*self.look(x))
 
-    def sight_of(self, view: View) -> Sight:
+    def look(self, x: Array) -> tuple[View, Array]:
+        """The frames at some points, and their kernels with the runs."""
+        view = self.lens.view(self.relatives.even(x))
+        return view, self.lens.kernels(view, self.view)
+
+    def _sight_of(self, view: View, kernels: Array) -> Sight:
         base, features, uneven = self.mixture.bases.at(view)
-        cross = self.covariance(view, features, self.view, self.problems.features)
-        return Sight(view, features, uneven, cross, base + (cross @ self.alpha)[..., 0] * self.spread)
-
-    def covariance(self, a: View, a_features: Array, b: View, b_features: Array) -> Array:
-        """(P, m, n) before the runs."""
-        return signal(self.mixture.variances, self.mixture.bases.frame, a_features, b_features, self.lens.kernels(a, b))
+        cross = signal(self.mixture.variances, self.mixture.bases.frame, features, self.problems.features, kernels)
+        return Sight(view, kernels, features, uneven, cross, base + (cross @ self.alpha)[..., 0] * self.spread)
 
     def unknown(self, sight: Sight) -> Array:
         """(P, m) the variance that more runs could remove, on the member's output scale."""
@@ -130,3 +140,8 @@ class Posterior:
         in_logs = (absolute * np.exp(-np.clip(means, -300, 300))).clip(max=1) + relative
         sd: Array = np.where(self.mixture.bases.logarithmic[:, None], in_logs, absolute + relative * np.abs(means))
         return sd * sd
+
+
+@cache
+def _probes(inputs: int) -> Array:
+    return 0.9 * (even_points(PROBES, inputs) - 0.5)

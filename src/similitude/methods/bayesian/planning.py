@@ -7,8 +7,9 @@ from similitude.methods.bayesian.forecast import Forecast
 from similitude.methods.bayesian.terms import WHITES
 
 FIRST_RUNS = 3  # no campaign has fewer, so these are planned as one batch
-LOOKAHEAD = (2, 4)  # the fewest and the most runs that are weighed together
-DISAGREEMENT = 1.3  # how much the members' differences count, beside their own variances
+LOOKAHEAD = (3, 4)  # the fewest and the most runs that are weighed together
+DISAGREEMENT = 1.7  # how much the members' differences count, beside their own variances
+LEAST = 1e-7  # the share of a candidate's variance that stays whatever is picked, since rounding hides it
 RELATIVE = 0.2  # for each e-fold that the output spans, the share by which errors count as relative
 
 
@@ -23,6 +24,7 @@ class Planner:
         self._forecast, self._x = forecast, candidates
         self._candidates, area = _Points(forecast, candidates), _Points(forecast, region)
         self._variances = self._candidates.variances(noise=True)
+        self._least = self._variances - self._candidates.variances(noise=False) + LEAST * self._variances
         emphasis = area.emphasis()
         self._shared = self._candidates.covariance(area) * emphasis / np.sqrt(area.variances(False) @ emphasis**2)
         self._horizon = max(budget, FIRST_RUNS - len(forecast.posterior.runs.y))
@@ -43,10 +45,11 @@ class Planner:
 
     def take(self, index: int) -> None:
         sd = np.sqrt(self._variances[index])
-        column = self._column(index) / sd
+        most = np.sqrt(self._variances)
+        column = np.clip(self._column(index) / sd, -most, most)
         self._taken = np.vstack([self._taken, column])
         self._shared = self._shared - np.outer(column, self._shared[index] / sd)
-        self._variances = np.maximum(self._variances - column**2, 1e-6 * self._variances)
+        self._variances = np.maximum(self._variances - column**2, self._least)
 
     def _gains(self, partners: list[int]) -> Array:
         shared, variances = self._shared, self._variances
@@ -56,7 +59,7 @@ class Planner:
             np.fill_diagonal(inner, variances[partners] * (1 + 1e-6))
             weights = np.linalg.lstsq(inner, columns)[0]
             shared = shared - weights.T @ shared[partners]
-            variances = np.maximum(variances - (weights * columns).sum(axis=0), 1e-6 * variances)
+            variances = np.maximum(variances - (weights * columns).sum(axis=0), self._least)
         gains: Array = np.vecdot(shared, shared) / variances
         gains[partners] = 0
         return gains
@@ -78,15 +81,15 @@ class _Points:
 
     def __init__(self, forecast: Forecast, x: Array) -> None:
         posterior, mixture = forecast.posterior, forecast.mixture
-        self.posterior, self.sight = posterior, posterior.sight(x)
+        self.posterior, self.sight, self.weights = posterior, posterior.sight(x), forecast.worth
         shares, within = forecast.votes
         middle = within @ self.sight.means
         medians = forecast.plain(middle)
         self.value = shares @ medians
         self.slope = np.where(forecast.logarithmic[:, None], medians, 1.0)[forecast.scale]  # (P, m) dy/dz
         apart = (self.sight.means - middle[forecast.scale]) * self.slope + (medians - self.value)[forecast.scale]
-        self.apart = DISAGREEMENT * np.sqrt(mixture.weights)[:, None] * apart
-        factor = (self.slope * posterior.spread * np.sqrt(mixture.weights)[:, None])[..., None]
+        self.apart = DISAGREEMENT * np.sqrt(self.weights)[:, None] * apart
+        factor = (self.slope * posterior.spread * np.sqrt(self.weights)[:, None])[..., None]
         self.features = np.hstack([*factor * self.sight.features * np.sqrt(mixture.variances[:, None, : self.width])])
         self.explained = np.hstack([*factor * (self.sight.cross @ posterior.whitening.mT)])
 
@@ -96,12 +99,12 @@ class _Points:
 
     def variances(self, noise: bool) -> Array:
         within = self.posterior.variances(self.sight, noise) * self.slope**2
-        return np.asarray(self.posterior.mixture.weights @ within + (self.apart**2).sum(axis=0))
+        return np.asarray(self.weights @ within + (self.apart**2).sum(axis=0))
 
     def covariance(self, other: "_Points") -> Array:
         mixture = self.posterior.mixture
         total = self.features @ other.features.T - self.explained @ other.explained.T + self.apart.T @ other.apart
-        sizes = mixture.variances[:, self.width : -WHITES] * mixture.weights[:, None] * self.posterior.spread**2
+        sizes = mixture.variances[:, self.width : -WHITES] * self.weights[:, None] * self.posterior.spread**2
         for frame, kernels in enumerate(self.posterior.lens.kernels(self.sight.view, other.sight.view)):
             members = np.flatnonzero(mixture.bases.frame == frame)
             slopes = np.outer(self.slope[members[0]], other.slope[members[0]])  # one frame has one output scale

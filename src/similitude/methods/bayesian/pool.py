@@ -1,7 +1,7 @@
 """The existing processes on one output scale, fitted together and reduced to kernel expansions."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -16,9 +16,10 @@ class Expansion:
     """Each process's curve, then R modes of the error of their mean, as sums of kernels at the centres."""
 
     bends: Array  # (d,)
+    axes: Array  # (d, d) a column for each axis of the kernels, as a sum of the bent inputs
     inverse_lengths: Array  # (2, d) of the shared curve and of the deviations
     tails: Array  # (2,)
-    centres: Array  # (M, d) moved and bent
+    centres: Array  # (M, d) on the axes
     owners: Indices  # (M,) the process of each centre; K for those that belong to the mean curve
     gains: Array  # (K,)
     deviations: Array  # (K,) variances
@@ -29,7 +30,7 @@ class Expansion:
 
     @cached_property
     def weights(self) -> tuple[Array, Array, Array]:
-        """Of the kernels (2, M, K + R) and of 1 (K + R,); and of the shared kernel's slopes (M, d + 1)."""
+        """Of the kernels (2, M, K + R) and of 1 (K + R,); and of the mean curve's slopes (2, M, d + 1)."""
         count = len(self.gains)
         shares = np.vstack([np.eye(count), np.full(count, 1 / count)])
         member = shares[self.owners]
@@ -39,18 +40,19 @@ class Expansion:
         own = (member * self.deviations) @ targets * columns
         constants = self.constant * (member @ targets * columns).sum(axis=0)
         constants[:count] += self.levels
-        pull = -2 * self.tails[0] * self.gains.mean() * (member @ self.gains) * self.coefficients[:, 0]
-        return np.array([shared, own]), constants, np.column_stack([self.centres, np.ones(len(pull))]) * pull[:, None]
+        pull = np.array([self.gains.mean() * self.gains, self.deviations / count]) @ member.T * self.coefficients[:, 0]
+        levers = np.column_stack([self.centres, np.ones(len(member))])
+        return np.array([shared, own]), constants, -2 * (self.tails[:, None] * pull)[..., None] * levers
 
 
 class Stack:
     """Expansions of equal size, evaluated side by side along a first axis of J."""
 
-    def __init__(self, expansions: list[Expansion]) -> None:
-        kernels = 1 + (len(expansions[0].gains) > 1)
+    def __init__(self, *expansions: Expansion) -> None:
+        kernels = 1 + any(each.deviations.any() for each in expansions)
         weights, constants, pulls = zip(*(each.weights for each in expansions), strict=True)
         self.weights, self.constants = np.array(weights)[:, :kernels], np.array(constants)[:, None]
-        self.pulls = np.array(pulls)
+        self.pulls, self.axes = np.array(pulls)[:, :kernels], np.array([each.axes for each in expansions])
         self.bend = Bend(np.array([each.bends for each in expansions])[:, None])
         self.inverse_lengths = np.array([each.inverse_lengths[:kernels] for each in expansions])[:, :, None]
         self.tails = np.array([each.tails[:kernels] for each in expansions])[:, :, None, None]
@@ -58,26 +60,35 @@ class Stack:
         self.counterpart = counterpart(centres * self.inverse_lengths, 1.0)
 
     def at(self, v: Array) -> tuple[Array, Array]:
-        """At bent points (J, m, d): the columns (J, m, K + R), and the slopes of the standardised shared curve by v."""
-        lifted = lift(v[:, None] * self.inverse_lengths)
+        """At bent points (J, m, d): the columns (J, m, K + R), and the slopes of the standardised mean curve by v."""
+        u = (v @ self.axes)[:, None]
+        lifted = lift(u * self.inverse_lengths)
         columns, pulls = [], []
         rows = max(CACHE // self.counterpart[:, :, 0].size, 8)
         for start in range(0, max(v.shape[1], 1), rows):
             q = lifted[:, :, start : start + rows] @ self.counterpart
             k = rational(q, self.tails)
             columns.append(k @ self.weights)
-            pulls.append(np.divide(k[:, 0], q[:, 0], out=q[:, 0]) @ self.pulls)
-        return np.concatenate(columns, axis=2).sum(axis=1) + self.constants, self._slopes(v, np.hstack(pulls))
+            pulls.append(np.divide(k, q, out=q) @ self.pulls)
+        values = np.concatenate(columns, axis=2).sum(axis=1) + self.constants
+        return values, self._slopes(u, np.concatenate(pulls, axis=2))
 
-    def shared_at(self, v: Array) -> tuple[Array, Array]:
-        """The standardised shared curve alone (J, m), and its slopes."""
-        q = lift(v * self.inverse_lengths[:, 0]) @ self.counterpart[:, 0]
-        k = rational(q, self.tails[:, 0])
-        values = (k @ self.pulls[..., -1:] / (-2 * self.tails[:, 0]))[..., 0]
-        return values, self._slopes(v, np.divide(k, q, out=q) @ self.pulls)
+    def mean_at(self, v: Array) -> tuple[Array, Array]:
+        """The standardised mean curve alone (J, m), less a constant, and its slopes."""
+        u = (v @ self.axes)[:, None]
+        q = lift(u * self.inverse_lengths) @ self.counterpart
+        k = rational(q, self.tails)
+        values = (k @ self.pulls[..., -1:] / (-2 * self.tails))[..., 0].sum(axis=1)
+        return values, self._slopes(u, np.divide(k, q, out=q) @ self.pulls)
 
-    def _slopes(self, v: Array, pulls: Array) -> Array:
-        return (pulls[..., -1:] * v - pulls[..., :-1]) * self.inverse_lengths[:, 0] ** 2
+    def _slopes(self, u: Array, pulls: Array) -> Array:
+        return np.asarray(
+            ((pulls[..., -1:] * u - pulls[..., :-1]) * self.inverse_lengths**2).sum(axis=1) @ self.axes.mT
+        )
+
+
+stacked = lru_cache(maxsize=6)(Stack)
+"""One family's models ask for the same few stacks again and again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +105,7 @@ class Pool:
     noise: float  # typical sd, over the spread
     uneven: float  # the share of its variance that is even on the other output scale
     blur: float  # sd of the mean curve's error that the modes leave out, standardised
+    steepness: float  # the mean curve's squared slope over that of a plane with the same spread
     relevance: Array  # (d,) each input's share of the variation
     unlikeness: Array  # (4,) how the processes differ: in level, size and shape, and beyond what the others explain
 
@@ -114,3 +126,10 @@ class Pool:
     def standard(self) -> float:
         """A standardised unit over the spread."""
         return float(np.exp(np.log(np.abs(self.expansion.sizes) / self.spreads).mean()))
+
+    @cached_property
+    def deviation(self) -> float:
+        """The prior sd of a process's own deviation, over the spread; 0 if there are no others to deviate from."""
+        return (
+            self.standard * float(np.exp(np.log(self.expansion.deviations).mean() / 2)) if len(self.means) > 1 else 0.0
+        )

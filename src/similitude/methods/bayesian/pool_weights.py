@@ -7,9 +7,9 @@ from similitude.arrays import Array
 from similitude.methods.bayesian.draws import normals
 from similitude.methods.bayesian.kernel import Bend, rational
 from similitude.methods.bayesian.pool import Expansion
-from similitude.methods.bayesian.pool_likelihood import LEVEL, Joint, Likelihood, Sample
+from similitude.methods.bayesian.pool_likelihood import LEVEL, Joint, Likelihood, Sample, triangular_inverse
 
-MODES = 6
+MODES = 12
 PROBES = 96
 
 
@@ -18,9 +18,10 @@ def expand(found: Likelihood, everything: Sample, levels: Array, sizes: Array) -
     probes, modes, blur = _error_modes(found)
     expansion = Expansion(
         found.bends,
+        found.axes,
         found.inverse_lengths,
         found.tails,
-        np.vstack([found.v, probes]),
+        np.vstack([found.u, probes]),
         np.append(found.sample.owners, np.full(len(probes), len(sizes))),
         found.gains,
         found.deviations,
@@ -35,7 +36,7 @@ def expand(found: Likelihood, everything: Sample, levels: Array, sizes: Array) -
 def _weights_from_all(found: Likelihood, everything: Sample) -> Array:
     """The centres' weights from every row, with what the centres cannot express counted as noise (FITC)."""
     inner = found.covariance(found)[0] + np.diag(1e-10 * found.variances + 1e-3 * found.diagonal)
-    whitening = lapack.dtrtri(np.linalg.cholesky(inner), lower=1)[0]
+    whitening = triangular_inverse(np.linalg.cholesky(inner))
     gram, moment = np.eye(len(inner), order="F"), np.zeros(len(inner))
     parts = min(-(-len(everything.t) // 1000), everything.sizes.min())  # each part has rows of every process
     for part in range(parts):
@@ -57,19 +58,24 @@ def _error_modes(found: Likelihood) -> tuple[Array, Array, float]:
     gap = len(found.v) ** (-1 / d)
     reach = np.repeat([0.5 * gap, gap, 2.5 * gap + 0.1], PROBES // 3)[:, None]  # among the rows, and beyond them
     around = found.moved[np.linspace(0, len(owners) - 1, PROBES // 3).astype(int)]
-    probes = Bend(found.bends)(np.tile(around, (3, 1)) + 0.4 * reach * normals(PROBES, d))[0]
+    probes = Bend(found.bends)(np.tile(around, (3, 1)) + 0.4 * reach * normals(PROBES, d))[0] @ found.axes
 
     def mean_with(points: Array, gains: Array, deviations: Array) -> Array:
         shared, own = (rational(found.bases(which, probes, points), found.tails[which]) for which in (0, 1))
         return np.transpose(shared * (found.gains.mean() * gains) + (own * deviations + LEVEL) / count)
 
-    cross = mean_with(found.v, found.gains[owners], found.deviations[owners])
-    solved = found.solve(cross)
+    cross = mean_with(found.u, found.gains[owners], found.deviations[owners])
+    cross = blas.dtrsm(1.0, found.factor, cross, lower=1)  # a product with the inverse would round far worse
     prior = mean_with(probes, found.gains.mean(), found.deviations.mean())
-    error = prior - cross.T @ solved
-    error = (error + error.T) / 2 + (1e-10 * prior[0, 0] + 1e-8) * np.eye(PROBES)
+    error = prior - cross.T @ cross
+    least = 1e-10 * prior[0, 0] + 1e-8  # below this lies rounding, which must not show in the result
+    error = (error + error.T) / 2 + least * np.eye(PROBES)
     factor, order = lapack.dpstrf(error, lower=1)[:2]
     chosen, factor = order[:MODES] - 1, np.tril(factor[:, :MODES])
     left = (error.diagonal()[order - 1] - np.vecdot(factor, factor))[order <= PROBES // 3]
     mixing = np.linalg.inv(factor[:MODES]).T
-    return probes[chosen], np.vstack([-solved[:, chosen] @ mixing, mixing]), float(np.sqrt(np.abs(left)).mean())
+    return (
+        probes[chosen],
+        np.vstack([blas.dtrsm(-1.0, found.factor, cross[:, chosen] @ mixing, lower=1, trans_a=1), mixing]),
+        float(np.sqrt(np.maximum(left, 3 * least)).mean()),
+    )

@@ -10,13 +10,15 @@ from similitude.methods.bayesian.draws import share
 from similitude.methods.bayesian.kernel import extent, gaussian, squared_distances
 from similitude.methods.bayesian.pool import Expansion, Pool, Stack
 from similitude.methods.bayesian.pool_likelihood import Likelihood, Sample
-from similitude.methods.bayesian.pool_search import most_probable
+from similitude.methods.bayesian.pool_search import Search
 from similitude.methods.bayesian.pool_weights import expand
 from similitude.methods.interface import Runs
 
 CENTRES = (500, 1200)  # for a few processes and for many: rows beyond these enter through the weights alone
 ROWS_PER_CENTRE = 30  # rows beyond this many add nothing that a new process could use
 MOST_MOVES = 150  # processes times inputs
+HOPELESS = 0.4  # log likelihood of a row, by which a pool trails the other scale's when it is not worth polishing
+MOVED_GAIN = 0.05  # by which moves must lead
 MIRRORED = 0.75  # correlation with the others, at which a process is turned over
 
 
@@ -30,11 +32,18 @@ def fit_pools(runs: Runs, owners: Indices, movable: Mask, scales: list[bool]) ->
     rows = share(np.bincount(owners), most * ROWS_PER_CENTRE)
     runs, owners = runs.take(rows), owners[rows]
     forms = [_standardised(runs, owners, logarithmic) for logarithmic in scales]
-    pools = [_pool(form, most) for form in forms]
+    searches = [Search(form.sample.thinned(most)) for form in forms]
+    rough = [form.evidence(search.rough) for form, search in zip(forms, searches, strict=True)]
+    pools = [
+        _pool(form, search.finished(polish=evidence > max(rough) - HOPELESS))
+        for form, search, evidence in zip(forms, searches, rough, strict=True)
+    ]
     best = forms[int(np.argmax([pool.evidence for pool in pools]))]
     moving = np.flatnonzero(best.sample.varies & movable)
     if count > 1 and 0 < count * len(moving) <= MOST_MOVES:
-        pools.append(_pool(best._replace(sample=replace(best.sample, moving=moving)), most))
+        moved = best._replace(sample=replace(best.sample, moving=moving))
+        search = Search(moved.sample.thinned(most))
+        pools.append(_pool(moved, search.finished(polish=moved.evidence(search.rough) > max(rough) + MOVED_GAIN)))
     return tuple(pools)
 
 
@@ -47,11 +56,14 @@ class _Form(NamedTuple):
     sizes: Array
     jacobian: float  # mean log dy/dt
 
+    def evidence(self, found: Likelihood) -> float:
+        """The log likelihood of a row, in the plain output."""
+        return -found.value / len(found.alpha) - self.jacobian
 
-def _pool(form: _Form, most: int) -> Pool:
-    found = most_probable(form.sample.thinned(most))
-    expansion, blur = expand(found, form.sample, form.levels, form.sizes)
-    return _summarise(found, expansion, blur, form.logarithmic, -found.value / len(found.alpha) - form.jacobian)
+
+def _pool(form: _Form, found: Likelihood) -> Pool:
+    expansion, blur = expand(found, replace(form.sample, deviating=found.sample.deviating), form.levels, form.sizes)
+    return _summarise(found, expansion, blur, form.logarithmic, form.evidence(found))
 
 
 def _standardised(runs: Runs, owners: Indices, logarithmic: bool) -> _Form:
@@ -70,7 +82,7 @@ def _standardised(runs: Runs, owners: Indices, logarithmic: bool) -> _Form:
     shape = np.exp(np.minimum(-2 * centred, 6)) if logarithmic else z**2 / np.maximum(mean(z**2), 1e-300)[owners]
     known = np.nan_to_num(runs.sd / (runs.y if logarithmic else 1) / sizes[owners]) ** 2
     varies = np.ptp(runs.x, axis=0) > 1e-9
-    sample = Sample(runs.x, centred / sizes[owners], known, shape, owners, varies, moving=owners[:0])
+    sample = Sample(runs.x, centred / sizes[owners], known, shape, owners, varies, owners[:0], len(counts) > 1)
     return _Form(
         logarithmic, sample, levels, sizes, float(np.log(np.abs(sizes[owners])).mean() + logarithmic * z.mean())
     )
@@ -99,7 +111,7 @@ def _directions(x: Array, t: Array, owners: Indices) -> Array:
 def _summarise(found: Likelihood, expansion: Expansion, blur: float, logarithmic: bool, evidence: float) -> Pool:
     sample, sizes = found.sample, expansion.sizes
     rows = share(sample.sizes, max(96, 4 * len(sizes)))
-    columns, slopes = (each[0] for each in Stack([expansion]).at(found.v[None, rows]))
+    columns, slopes = (each[0] for each in Stack(expansion).at(found.v[None, rows]))
     means = columns[:, : len(sizes)].mean(axis=0)
     curves = columns[:, : len(sizes)] - means
     flat = curves.std(axis=0) < 1e-3 * np.abs(sizes)
@@ -118,6 +130,7 @@ def _summarise(found: Likelihood, expansion: Expansion, blur: float, logarithmic
         float(noise),
         float(found.uneven),
         blur,
+        float(variation.sum() * np.exp(2 * np.log(np.abs(sizes) / spreads).mean())),
         np.where(sample.varies, variation / variation.sum(), 1 / len(variation)),
         _unlikeness(curves * np.sign(sizes) / spreads, means, spreads, found.v[rows]),
     )

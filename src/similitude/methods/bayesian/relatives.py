@@ -33,6 +33,9 @@ class Relatives:
         owners = np.repeat(np.arange(len(sources)), [len(source.runs.y) for source in sources])
         gaps = np.isnan(x)
         x = np.where(gaps, np.nansum(x, axis=0) / np.maximum((~gaps).sum(axis=0), 1), x)
+        # A row that is given twice is no proof that the rig is free of noise.
+        fresh = np.append(True, np.diff(np.column_stack([owners, x, y]), axis=0).any(axis=1))
+        x, y, sd, owners = x[fresh], y[fresh], sd[fresh], owners[fresh]
         varies = np.ptp(x, axis=0) > 1e-9
         box = np.array([(x.min(axis=0) + x.max(axis=0)) / 2, np.where(varies, np.ptp(x, axis=0), 1.0)])
         x = (x - box[0]) / box[1]
@@ -53,7 +56,7 @@ class Relatives:
     def curves(self, x: Array) -> dict[str, Array]:
         """Each relative's fitted curve, in the pool that fits them best."""
         pool = max(self.pools, key=lambda each: each.evidence)
-        stack, (factors, addends) = Stack([pool.expansion]), affine(pool.moves)
+        stack, (factors, addends) = Stack(pool.expansion), affine(pool.moves)
         if pool.moves.any():
             moved = (
                 stack.bend(self.even(x) * factor + addend)[0] for factor, addend in zip(factors, addends, strict=True)

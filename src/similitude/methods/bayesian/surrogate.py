@@ -105,7 +105,9 @@ class Surrogate:
 
     def _left_out(self, refit: bool) -> Band:
         """Each run from the sound others."""
-        rows, bands = np.flatnonzero(self.sound), np.array(self.predict(self.runs.x, 0.95, True))
+        rows, bands = np.flatnonzero(self.sound), np.empty((3, len(self.sound)))
+        if not self.sound.all():
+            bands[:, ~self.sound] = self.predict(self.runs.x[~self.sound], 0.95, True)
         if not refit:
             bands[:, rows] = self._forecast.band(*self._posterior.left_out(), 0.95)
         for row in rows if refit else ():

@@ -14,7 +14,7 @@ from similitude.methods.interface import Runs
 # slip, because missing one ruins the model, while leaving out a sound run costs little.
 SLIPS = {10.0: 0.03, 0.1: 0.03, 100.0: 2e-3, 0.01: 2e-3, 1000.0: 2e-3, 0.001: 2e-3, -1.0: 1e-3}
 WILD = 2e-4
-ODDS = 1.5  # log odds of a slip that make a run suspect
+ODDS = 0.7  # log odds of a slip that make a run suspect
 PATIENCE = 6.0  # log odds that may be lost on the way to a second slip, which hid the first
 LEAST_MISS = 0.25  # of the spread: a smaller miss is a feature of the curve as often as a slip, and does little harm
 

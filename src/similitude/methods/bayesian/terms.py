@@ -1,7 +1,7 @@
 """The kinds of difference between a new process and its base, and how large each is expected to be.
 
-Each term is a covariance with an unknown variance, in units of the base's spread. The sizes were set on the
-benchmark families.
+Each term is a covariance with an unknown variance, in units of the base's spread. The sizes were fitted to the
+benchmark families, together with the table of traits.
 """
 
 from functools import cache
@@ -20,6 +20,7 @@ BROAD, LINEAR, ROUGH, NOISE, APART = range(5)  # tiers: terms of one tend to be 
 class Term(NamedTuple):
     per: str  # one, or one for each input or relative
     tier: int
+    column: str  # of the table of traits, which moves its size
     size: float  # prior median of its log sd
     sd: float  # how far its log sd strays from its tier's
     alone: float  # as `size`, when the new runs stand alone
@@ -28,36 +29,36 @@ class Term(NamedTuple):
 
 TERMS = {
     # Features: covariances of rank one.
-    "gain": Term("one", BROAD, -2.6, 1.2, OFF, "a different gain"),
-    "proportion": Term("one", BROAD, -2.0, 1.2, OFF, "a different gain"),
-    "offset": Term("one", APART, -1.4, 1.2, 0.0, "an offset"),
-    "shift": Term("input", LINEAR, -3.6, 1.2, OFF, "a shift along an input"),
-    "stretch": Term("input", LINEAR, -3.3, 1.2, OFF, "a stretch along an input"),
-    "tilted_gain": Term("input", LINEAR, -3.9, 0.9, OFF, "a gain that varies with the inputs"),
-    "trend": Term("input", LINEAR, -1.9, 1.5, -1.3, "a trend in the inputs"),
-    "bent_trend": Term("input", LINEAR, -1.8, 1.6, OFF, "a trend in the inputs"),
-    "bow": Term("input", LINEAR, -3.3, 1.2, -2.4, "a change of curvature"),
-    "family": Term("relative", BROAD, 0.5, 1.5, OFF, "a shape like the differences among the relatives"),
-    "shape": Term("relative", BROAD, -1.3, 1.1, OFF, "a shape like the differences among the relatives"),
+    "gain": Term("one", BROAD, "gain", -3.6, 1.3, OFF, "a different gain"),
+    "proportion": Term("one", BROAD, "gain", -2.0, 1.1, OFF, "a different gain"),
+    "offset": Term("one", APART, "offset", -1.2, 1.3, 0.0, "an offset"),
+    "shift": Term("input", LINEAR, "moves", -4.0, 1.5, OFF, "a shift along an input"),
+    "stretch": Term("input", LINEAR, "moves", -3.4, 1.5, OFF, "a stretch along an input"),
+    "tilted_gain": Term("input", LINEAR, "trends", -4.8, 0.9, OFF, "a gain that varies with the inputs"),
+    "trend": Term("input", LINEAR, "trends", -2.2, 1.6, -0.9, "a trend in the inputs"),
+    "bent_trend": Term("input", LINEAR, "trends", -2.6, 1.8, OFF, "a trend in the inputs"),
+    "bow": Term("input", LINEAR, "trends", -4.2, 1.2, -2.8, "a change of curvature"),
+    "family": Term("relative", BROAD, "family", 0.4, 1.3, OFF, "a shape like the differences among the relatives"),
+    "shape": Term("relative", BROAD, "family", -2.5, 1.0, OFF, "a shape like the differences among the relatives"),
     # Kernels.
-    "local_gain": Term("one", ROUGH, -3.4, 1.3, OFF, "a gain that varies with the inputs"),
-    "local_family": Term("one", ROUGH, -1.3, 1.5, OFF, "a shape like the differences among the relatives"),
-    "output_map": Term("one", ROUGH, -3.4, 1.8, OFF, "a nonlinear map of the output"),
-    "deviation": Term("one", ROUGH, -0.6, 1.6, OFF, "local differences"),
-    "detail": Term("one", ROUGH, -2.2, 1.5, OFF, "local differences"),
-    "smooth": Term("one", ROUGH, -2.8, 1.4, 0.2, "local differences"),
-    "rough": Term("one", ROUGH, -3.6, 1.2, -0.6, "local differences"),
-    "base_error": Term("one", APART, 0.4, 0.4, OFF, ""),
+    "local_gain": Term("one", ROUGH, "local", -3.6, 1.3, OFF, "a gain that varies with the inputs"),
+    "output_map": Term("one", ROUGH, "local", -3.5, 2.1, OFF, "a nonlinear map of the output"),
+    "deviation": Term("one", ROUGH, "deviation", 0.4, 1.6, OFF, "local differences"),
+    "detail": Term("one", ROUGH, "local", -1.7, 1.7, OFF, "local differences"),
+    "smooth": Term("one", ROUGH, "local", -3.0, 1.4, 0.9, "local differences"),
+    "rough": Term("one", ROUGH, "local", -3.9, 1.2, -0.5, "local differences"),
+    "pairs": Term("one", ROUGH, "local", -3.6, 1.7, -2.2, "a change of curvature"),
+    "base_error": Term("one", APART, "base", 0.6, 0.5, OFF, ""),
     # White: the first is the base's own error, and the others are the measurement's.
-    "blur": Term("one", APART, -0.2, 0.6, OFF, ""),
-    "noise": Term("one", NOISE, 0.2, 0.2, -3.3, ""),
-    "uneven_noise": Term("one", NOISE, -0.3, 0.8, OFF, ""),
-    "new_noise": Term("one", APART, -6.9, 2.2, -3.9, ""),
+    "blur": Term("one", APART, "base", 0.0, 0.7, OFF, ""),
+    "noise": Term("one", NOISE, "noise", 0.3, 0.2, -3.5, ""),
+    "uneven_noise": Term("one", NOISE, "noise", 0.0, 0.8, OFF, ""),
+    "new_noise": Term("one", APART, "new_noise", -6.7, 2.6, -4.0, ""),
 }
 KERNELS, WHITES = 8, 4
-MEMBER_SD = 0.75  # of one input's or relative's log sd about its term's
-TIER_SD = (0.15, 0.65, 1.3, 0.6, 0.0)
-OVERALL_SD = 1.2  # of the first three tiers together
+MEMBER_SD = 0.96  # of one input's or relative's log sd about its term's
+TIER_SD = (0.15, 0.69, 1.49, 0.53, 0.0)
+OVERALL_SD = 1.4  # of the first three tiers together
 
 
 class Layout:
