@@ -65,9 +65,10 @@ def test_unrelated_relatives_are_ignored_and_the_model_says_so(rigs, junk):
     existing, generator = rigs.existing(), np.random.default_rng(1)
     waves = np.cos(11 * existing["a"] - 7 * existing["b"] + existing["size"])
     unrelated = rigs.fit(existing.assign(y=4 + (waves if junk == "waves" else generator.uniform(-1, 1, len(existing)))))
-    runs = rigs.rows(2.0, 16)
-    model = unrelated.migrate(runs)
-    assert rigs.judge(model)[0] < 1.25 * rigs.judge(unrelated.alone().migrate(runs))[0]
+    designs, alone = [rigs.rows(2.0, 16, seed) for seed in range(6)], unrelated.alone()
+    ratios = [rigs.judge(unrelated.migrate(runs))[0] / rigs.judge(alone.migrate(runs))[0] for runs in designs]
+    assert np.exp(np.log(ratios).mean()) < 1.25
+    model = unrelated.migrate(designs[0])
     assert model.explain()["y"].verdict == "did not help"
     assert "unrelated" in str(model.explain()["y"])
 
@@ -254,9 +255,12 @@ def test_leave_one_out_is_what_refitting_gives(rigs, family):
 
 
 def test_planned_runs_beat_random_ones(rigs, family):
-    planned = family.migrate().suggest(5, candidates=rigs.rows(2.0, 200, 3))
-    at_random = [rigs.judge(family.migrate(rigs.rows(2.0, 5, seed)))[0] for seed in range(8)]
-    assert rigs.judge(family.migrate(planned))[0] < np.median(at_random)
+    def warped(count, seed):  # no mix of the relatives, which any five runs would pin down
+        return rigs.rows(2.0, count, seed).assign(y=lambda t: t["y"] + 0.3 * np.sin(3 * t["a"] * t["b"]))
+
+    planned, truth = family.migrate().suggest(5, candidates=warped(200, 3)), warped(300, 99)
+    at_random = [rigs.judge(family.migrate(warped(5, seed)), truth)[0] for seed in range(8)]
+    assert rigs.judge(family.migrate(planned), truth)[0] < np.median(at_random)
 
 
 def test_a_long_batch_on_an_exact_relation_is_still_spread_out(rigs):

@@ -9,9 +9,9 @@ from similitude.arrays import Array, Indices
 from similitude.methods.bayesian.terms import KERNELS, WHITES, Layout
 
 FLOOR = 1e-8  # variance, in units of the spread, that keeps covariances clear of rounding
-JUMPS = (-3.2, 8.1)  # the farthest fall and rise of a log variance that one step heeds
-STRIDE = 1.17  # the fixed point falls short, so each step goes this much further
-OCCAM = 1.8  # how fast the information on a variance falls away once the runs no longer determine its term
+JUMPS = (-3.2, 8.2)  # the farthest fall and rise of a log variance that one step heeds
+STRIDE = 1.22  # the fixed point falls short, so each step goes this much further
+OCCAM = 1.7  # how fast the information on a variance falls away once the runs no longer determine its term
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from similitude.methods.bayesian.terms import WHITES
 from similitude.methods.interface import Band
 
 FREEDOM = 8.5  # of the intervals' Student distribution
-POWER = 1.32  # of the mean of the members' sd: at 2, one faint and very wide member would rule the interval
+POWER = 1.29  # of the mean of the members' sd: at 2, one faint and very wide member would rule the interval
 WIDEST = np.log(300.0)  # half of an interval, on the logarithmic scale
 
 
@@ -52,7 +52,8 @@ class Forecast:
         """Each scale's members make one Student interval, widened by the scales' disagreement; those are averaged."""
         (shares, within), (odds, among) = self.votes, self.beliefs
         middle = within @ means
-        sd = (among @ (variances + (means - middle[self.scale]) ** 2) ** (POWER / 2)) ** (1 / POWER)
+        power = POWER if self.posterior.lens.count > 1 else 2  # one relative tells nothing of how wide is too wide
+        sd = (among @ (variances + (means - middle[self.scale]) ** 2) ** (power / 2)) ** (1 / power)
         medians = self.plain(middle)
         value = shares @ medians
         gap = value - medians

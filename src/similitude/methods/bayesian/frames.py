@@ -11,12 +11,12 @@ from similitude.methods.bayesian.kernel import affine, counterpart, gaussian, li
 from similitude.methods.bayesian.pool import Pool, stacked
 from similitude.methods.bayesian.terms import KERNELS
 
-LOCAL, DETAIL = 1.56, 0.69  # length scales, in one input's range
-DEVIATION = 0.72  # the length scales of the new process's deviation, over those of the relatives'
-FREE = 1.06  # the rough kernel's, over the frames' own
-SMOOTH = 1.06  # of the smooth kernel, over the rough one's
-MAP = 1.56  # the length scale of the output map, in spreads
-LEAN = 0.48
+LOCAL, DETAIL = 1.67, 0.81  # length scales, in one input's range
+DEVIATION = 0.71  # the length scales of the new process's deviation, over those of the relatives'
+FREE = 0.79  # the rough kernel's, over the frames' own
+SMOOTH = 1.54  # of the smooth kernel, over the rough one's
+MAP = 1.67  # the length scale of the output map, in spreads
+LEAN = 0.42
 
 
 @dataclass(frozen=True, eq=False)

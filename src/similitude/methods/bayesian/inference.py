@@ -18,9 +18,9 @@ from similitude.methods.interface import Runs
 MEMBERS = 40
 MANY_RUNS = 30  # beyond this, fewer members do; beyond twice this, screening sees a sample of the runs
 TEMPER = 0.75  # the power of the likelihood in screening
-LEEWAY = 0.87  # the share of the prior's variance that a member has about its own centre
+LEEWAY = 0.92  # the share of the prior's variance that a member has about its own centre
 EARLY = 0.7  # beside the traits' effect, an interval is widened by 1 + EARLY / (runs + 1)
-FIRST = (0.38, 1.07, 1.19)  # in place of that, while too few runs have thinned out the widest members
+FIRST = (0.38, 1.07, 1.27)  # in place of that, while too few runs have thinned out the widest members
 FAINT, FAINT_FRAME = 0.005, 0.04  # weights at which they are dropped, since each costs time in every prediction
 
 

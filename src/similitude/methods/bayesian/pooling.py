@@ -17,8 +17,8 @@ from similitude.methods.interface import Runs
 CENTRES = (500, 1200)  # for a few processes and for many: rows beyond these enter through the weights alone
 ROWS_PER_CENTRE = 30  # rows beyond this many add nothing that a new process could use
 MOST_MOVES = 150  # processes times inputs
-HOPELESS = 0.4  # log likelihood of a row, by which a pool trails the other scale's when it is not worth polishing
-MOVED_GAIN = 0.05  # by which moves must lead
+HOPELESS = 0.4  # a pool is polished unless it trails the other scale's by this log likelihood a row
+MOVED_GAIN = 0.05  # and the pool with moves only if it leads by this
 MIRRORED = 0.75  # correlation with the others, at which a process is turned over
 
 

@@ -29,36 +29,36 @@ class Term(NamedTuple):
 
 TERMS = {
     # Features: covariances of rank one.
-    "gain": Term("one", BROAD, "gain", -3.6, 1.3, OFF, "a different gain"),
-    "proportion": Term("one", BROAD, "gain", -2.0, 1.1, OFF, "a different gain"),
-    "offset": Term("one", APART, "offset", -1.2, 1.3, 0.0, "an offset"),
-    "shift": Term("input", LINEAR, "moves", -4.0, 1.5, OFF, "a shift along an input"),
-    "stretch": Term("input", LINEAR, "moves", -3.4, 1.5, OFF, "a stretch along an input"),
-    "tilted_gain": Term("input", LINEAR, "trends", -4.8, 0.9, OFF, "a gain that varies with the inputs"),
-    "trend": Term("input", LINEAR, "trends", -2.2, 1.6, -0.9, "a trend in the inputs"),
-    "bent_trend": Term("input", LINEAR, "trends", -2.6, 1.8, OFF, "a trend in the inputs"),
-    "bow": Term("input", LINEAR, "trends", -4.2, 1.2, -2.8, "a change of curvature"),
-    "family": Term("relative", BROAD, "family", 0.4, 1.3, OFF, "a shape like the differences among the relatives"),
-    "shape": Term("relative", BROAD, "family", -2.5, 1.0, OFF, "a shape like the differences among the relatives"),
+    "gain": Term("one", BROAD, "gain", -4.3, 1.3, OFF, "a different gain"),
+    "proportion": Term("one", BROAD, "gain", -2.2, 1.1, OFF, "a different gain"),
+    "offset": Term("one", APART, "offset", -1.3, 1.5, 0.0, "an offset"),
+    "shift": Term("input", LINEAR, "moves", -3.6, 1.8, OFF, "a shift along an input"),
+    "stretch": Term("input", LINEAR, "moves", -3.3, 1.7, OFF, "a stretch along an input"),
+    "tilted_gain": Term("input", LINEAR, "trends", -4.9, 0.9, OFF, "a gain that varies with the inputs"),
+    "trend": Term("input", LINEAR, "trends", -2.5, 1.6, -1.0, "a trend in the inputs"),
+    "bent_trend": Term("input", LINEAR, "trends", -2.6, 1.9, OFF, "a trend in the inputs"),
+    "bow": Term("input", LINEAR, "trends", -4.2, 1.2, -3.1, "a change of curvature"),
+    "family": Term("relative", BROAD, "family", 0.6, 1.2, OFF, "a shape like the differences among the relatives"),
+    "shape": Term("relative", BROAD, "family", -2.8, 1.0, OFF, "a shape like the differences among the relatives"),
     # Kernels.
-    "local_gain": Term("one", ROUGH, "local", -3.6, 1.3, OFF, "a gain that varies with the inputs"),
-    "output_map": Term("one", ROUGH, "local", -3.5, 2.1, OFF, "a nonlinear map of the output"),
-    "deviation": Term("one", ROUGH, "deviation", 0.4, 1.6, OFF, "local differences"),
-    "detail": Term("one", ROUGH, "local", -1.7, 1.7, OFF, "local differences"),
-    "smooth": Term("one", ROUGH, "local", -3.0, 1.4, 0.9, "local differences"),
-    "rough": Term("one", ROUGH, "local", -3.9, 1.2, -0.5, "local differences"),
-    "pairs": Term("one", ROUGH, "local", -3.6, 1.7, -2.2, "a change of curvature"),
-    "base_error": Term("one", APART, "base", 0.6, 0.5, OFF, ""),
+    "local_gain": Term("one", ROUGH, "local", -3.3, 1.3, OFF, "a gain that varies with the inputs"),
+    "output_map": Term("one", ROUGH, "local", -3.3, 2.3, OFF, "a nonlinear map of the output"),
+    "deviation": Term("one", ROUGH, "deviation", 0.8, 1.5, OFF, "local differences"),
+    "detail": Term("one", ROUGH, "local", -1.4, 1.7, OFF, "local differences"),
+    "smooth": Term("one", ROUGH, "local", -2.7, 1.4, 1.2, "local differences"),
+    "rough": Term("one", ROUGH, "local", -3.5, 1.4, -0.2, "local differences"),
+    "pairs": Term("one", ROUGH, "local", -3.5, 1.8, -2.3, "a change of curvature"),
+    "base_error": Term("one", APART, "base", 0.9, 0.5, OFF, ""),
     # White: the first is the base's own error, and the others are the measurement's.
-    "blur": Term("one", APART, "base", 0.0, 0.7, OFF, ""),
-    "noise": Term("one", NOISE, "noise", 0.3, 0.2, -3.5, ""),
-    "uneven_noise": Term("one", NOISE, "noise", 0.0, 0.8, OFF, ""),
-    "new_noise": Term("one", APART, "new_noise", -6.7, 2.6, -4.0, ""),
+    "blur": Term("one", APART, "base", -0.1, 0.8, OFF, ""),
+    "noise": Term("one", NOISE, "noise", 0.2, 0.2, -3.4, ""),
+    "uneven_noise": Term("one", NOISE, "noise", -0.2, 0.8, OFF, ""),
+    "new_noise": Term("one", APART, "new_noise", -6.7, 3.7, -4.1, ""),
 }
 KERNELS, WHITES = 8, 4
-MEMBER_SD = 0.96  # of one input's or relative's log sd about its term's
-TIER_SD = (0.15, 0.69, 1.49, 0.53, 0.0)
-OVERALL_SD = 1.4  # of the first three tiers together
+MEMBER_SD = 0.98  # of one input's or relative's log sd about its term's
+TIER_SD = (0.15, 0.73, 1.39, 0.5, 0.0)
+OVERALL_SD = 1.36  # of the first three tiers together
 
 
 class Layout:

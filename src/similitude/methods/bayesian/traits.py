@@ -22,11 +22,16 @@ EFFECTS = {name: np.array(values, dtype=float) for name, *values in _COLUMNS[1:]
 def traits(bases: Hypotheses, pools: list[Pool], aligned: Mask, kin: Kinship, mixes: Indices, runs: int) -> Array:
     """(H, traits) in the order of the table's rows. `pools` and `aligned` are by frame, `mixes` by hypothesis."""
     evidence = np.array([pool.evidence for pool in pools])
-    frames = np.column_stack(
-        [[_of_pool(pool) for pool in pools], np.maximum(evidence - evidence.max(), -0.72), aligned]
-    )
+    # Whether the runs stand alone is a question about the relatives at their best, whatever the output scale.
+    of_pools = np.array([_of_pool(pool) for pool in pools])[
+        np.where(bases.kind == ALONE, evidence.argmax(), bases.frame)
+    ]
     resized = np.abs(np.log(bases.spread / np.array([pool.spread for pool in pools])[bases.frame]))
     own = [
+        bases.logarithmic - 0.5,
+        np.array([pool.moves.any() for pool in pools])[bases.frame],
+        np.maximum(evidence - evidence.max(), -0.72)[bases.frame],
+        aligned[bases.frame],
         np.full(len(mixes), np.log(min(max(runs, 1), 20)) - 2),
         2 * kin.nearness[mixes],
         (np.minimum(bases.reach, 4) - 1) * (1 - bases.logarithmic),
@@ -37,7 +42,7 @@ def traits(bases: Hypotheses, pools: list[Pool], aligned: Mask, kin: Kinship, mi
         np.minimum(resized, 2) * (bases.kind != ALONE),
         bases.mix.sum(axis=1) < 0,
     ]
-    return np.hstack([frames[bases.frame], np.transpose(own)])
+    return np.hstack([of_pools, np.transpose(own)])
 
 
 @lru_cache(maxsize=6)
@@ -48,4 +53,4 @@ def _of_pool(pool: Pool) -> Array:
     compared = np.array([*np.minimum(unlike, [4, 2, 2, 2]), deviation, np.log(min(count, 4) / 4)]) * (count > 1)
     sizes = np.array([pool.noise, pool.blur * pool.standard, pool.steepness, expansion.tails[0], len(pool.relevance)])
     logs = np.clip(np.log(sizes + 1e-9), [-7, -7, -2, -4, 0], [0, 0, 3, 2, 2.3]) + np.array([3.5, 4, 0, 1, -1])
-    return np.array([1, count == 1, *compared, *logs, pool.logarithmic - 0.5, pool.moves.any()])
+    return np.array([1, count == 1, *compared, *logs])

@@ -10,8 +10,8 @@ from similitude.methods.bayesian.members import Members
 from similitude.methods.bayesian.traits import EFFECTS
 
 # The powers of a member's parts in its weight. Bayes' rule has 1 for all but the last, which it lacks.
-PRIOR, SHARING, VOLUME, MISFIT, PENALTY, OCCAM, LEFT_OUT = 0.72, 1.12, 0.52, 0.74, 0.59, 0.6, 0.07
-HEDGE = (-0.5, 0.15, 1.5, 0.5, 0.0)  # see `_hedged`
+PRIOR, SHARING, VOLUME, MISFIT, PENALTY, OCCAM, LEFT_OUT = 0.54, 1.09, 0.34, 0.71, 0.52, 0.54, 0.13
+HEDGE = (-1.38, -0.04, 1.62, 0.64, 0.03)  # see `_hedged`
 FEWEST_HEDGED = 3  # runs
 
 
