@@ -93,8 +93,9 @@ class Model:
         x = self.schema.encode(table, "points")
         bands = bulk.evaluate(partial(self._bands, level=level, noise=noise), x)
         outside = [self.envelope.excludes(x[start : start + bulk.MANY]) for start in range(0, len(x) or 1, bulk.MANY)]
-        columns = dict(zip(self._result_names, (*bands, np.concatenate(outside)), strict=True))
-        return pd.DataFrame(columns, index=table.index, copy=False)
+        found = pd.DataFrame(dict(enumerate((*bands, np.concatenate(outside)))), index=table.index, copy=False)
+        found.columns = self.schema.result_names.view()
+        return found
 
     def evaluate(self, values: ArrayLike) -> Array:
         """Predictions without tables or intervals, for an optimiser's loop.
@@ -201,10 +202,6 @@ class Model:
     @cached_property
     def _offsets(self) -> Array:
         return np.array([output.offset for output in self.schema.outputs])
-
-    @cached_property
-    def _result_names(self) -> list[str]:
-        return [*(name + end for name in self.outputs for end in ("", "_lower", "_upper")), "extrapolates"]
 
     def _bands(self, x: Array, level: float, noise: bool) -> Array:
         """(3 outputs, m)"""

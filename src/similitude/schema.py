@@ -97,6 +97,12 @@ class Schema:
         columns: tuple[Variable | Output, ...] = (*self.inputs, *self.outputs, *self.configuration)
         return {each.name: each.unit for each in columns if each.unit}
 
+    @cached_property
+    def result_names(self) -> "pd.Index[str]":
+        """The columns of a prediction, made once, since an index of text is slow to make."""
+        bands = (output.name + end for output in self.outputs for end in ("", "_lower", "_upper"))
+        return pd.Index([*bands, "extrapolates"])
+
     def frame(self, table: Table, role: str) -> pd.DataFrame:
         """A user's table as a DataFrame in these units."""
         return in_units(as_frame(table, role), self.units, role)

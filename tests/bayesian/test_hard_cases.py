@@ -226,8 +226,9 @@ def test_categories_are_inputs_and_a_new_level_is_learnt(rigs):
 
 
 def test_more_rows_of_noisy_relatives_make_a_better_model(rigs):
-    errors = [rigs.judge(rigs.fit(rigs.existing(rows, 0.3)).migrate(rigs.rows(2.0, 6)))[0] for rows in (150, 3000)]
-    assert errors[1] < 0.7 * errors[0]
+    families = [rigs.fit(rigs.existing(rows, 0.3)) for rows in (150, 3000)]
+    errors = [[rigs.judge(each.migrate(rigs.rows(2.0, 6, seed)))[0] for seed in range(6)] for each in families]
+    assert np.median(errors[1]) < 0.7 * np.median(errors[0])
 
 
 def test_many_runs_correct_what_the_relatives_lack(rigs, family):

@@ -26,8 +26,8 @@ def test_a_few_runs_or_repeats_of_one_are_never_enough(either_family, measure, p
 
 def test_runs_in_one_corner_do_not_vouch_for_the_rest(family, measure, points):
     model = family.migrate(measure(points(10) / 5))
-    assert advise(model, 0.01, points(100) / 5).done
-    assert not advise(model, 0.01).done
+    assert advise(model, 0.002, points(100) / 5).done
+    assert not advise(model, 0.002).done
 
 
 def test_a_tighter_tolerance_needs_more_runs(model):

@@ -89,10 +89,10 @@ class _Search:
         self.target = self.whitening @ (z - z.mean()) / np.clip(pool.spread * pool.standard, own / 3, own * 3)
 
     def run(self, points: Array) -> Array:
-        """(2d,) the best whitened move. Each step keeps the better half of the starts."""
+        """(2d,) the best whitened move. Each step keeps the best third of the starts."""
         cost, step = self._assess(points)
         for _ in range(STEPS):
-            keep = np.argsort(cost, kind="stable")[: max(2, len(cost) // 2)]
+            keep = np.argsort(cost, kind="stable")[: max(2, len(cost) // 3)]
             points, cost, step = points[keep], cost[keep], step[keep]
             trial_cost, trial_step = self._assess(points + step)
             better = (trial_cost < cost)[:, None]

@@ -49,7 +49,7 @@ class Candidates:
         pools = [relatives.pools[k] for k in usable]
         scales = np.array([pool.logarithmic for pool in pools], dtype=np.intp)
         z = scaled(runs, scales.max() + 1)[0]
-        kin = kinship(max(pools, key=lambda pool: pool.evidence), relatives.configurations, configuration)
+        kin = kinship(relatives, max(pools, key=lambda pool: pool.evidence), configuration.astype(float).tobytes())
         which, moves, odds = alignments(pools, x[: 0 if alone else n], z[scales], kin.expected, relatives.movable)
         frames = Frames(usable[which], moves, _box(x), np.full(x.shape[1], 1 / (FREE_LENGTH * np.sqrt(x.shape[1]))))
         lens, used = Lens(frames, relatives.pools), [pools[k] for k in which]

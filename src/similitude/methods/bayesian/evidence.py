@@ -45,7 +45,7 @@ class Problems:
     def pressures(self, inverse: Array, alpha: Array) -> Array:
         """(2, P, T) for each term G: α' G α, which asks for more variance, and tr(K⁻¹ G), which asks for less."""
         count, n = alpha.shape
-        both = np.stack([alpha[:, :, None] * alpha[:, None], inverse]).reshape(2, count, n * n)
+        both = np.array([alpha[:, :, None] * alpha[:, None], inverse]).reshape(2, count, n * n)
         features = [
             np.einsum("pn,pnf->pf", alpha, self.features) ** 2,
             np.einsum("pnf,pnf->pf", inverse @ self.features, self.features),
@@ -79,8 +79,8 @@ def unexplained(variances: Array, features: Array, diagonals: Array, cross: Arra
 
 def white(variances: Array, uneven: Array, noise: bool) -> Array:
     """(P, m) the variance that no other point shares, with or without that of the measurement."""
-    blur, even, shaped, new = variances[:, -WHITES:, None].swapaxes(0, 1)
-    return np.asarray(FLOOR + blur + noise * (even + new + shaped * uneven))
+    blur, even, shaped, new = variances.T[-WHITES:, :, None]
+    return np.asarray(FLOOR + blur + noise * (even + new) + noise * shaped * uneven)
 
 
 class Fit(NamedTuple):
@@ -115,7 +115,7 @@ def refine(
         variances = np.exp(logs)
         inverse, alpha = _solved(problems.covariance(variances), residuals)
         asked, used = np.maximum(problems.pressures(inverse, alpha) * variances, 1e-30)
-        jump = np.clip(np.log(asked / used) + 1e-9, *JUMPS)
+        jump = np.minimum(np.maximum(np.log(asked / used) + 1e-9, JUMPS[0]), JUMPS[1])
         precision = 0.5 * np.abs((asked - used) / jump) * free
         change, penalty = _solve_tree(precision, logs - centre + STRIDE * jump, levels, order.parents)
         logs = centre + change * free
@@ -136,7 +136,7 @@ def _solved(covariance: Array, residuals: Array) -> tuple[Array, Array]:
 
 def _solve_tree(precision: Array, target: Array, levels: list[Array], parents: list[Array]) -> tuple[Array, Array]:
     """The most probable leaves of a tree of normal steps whose leaves are observed, and the steps' squared size."""
-    messages, passed = np.stack([precision, precision * target]), []
+    messages, passed = np.array([precision, precision * target]), []
     for variance, parent in zip(levels, [*parents, None], strict=True):
         messages = messages / (1 + messages[0] * variance)
         passed.append(messages)

@@ -39,11 +39,11 @@ def matern(r2: Array) -> Array:
     return np.asarray((1 + t + t * t / 3) * np.exp(-t))
 
 
-def rational(q: Array, tail: Array | float) -> Array:
+def rational(q: Array, tail: Array) -> Array:
     """The rational quadratic q^-tail, of q = 1 + r². A small tail mixes many length scales, a large one few."""
     k = np.log(q)
     k *= -tail
-    return decayed(k, np.max(tail))
+    return decayed(k, tail.max())
 
 
 def decayed(exponents: Array, tail: float) -> Array:
@@ -79,7 +79,7 @@ def affine(moves: Array) -> tuple[Array, Array]:
 
     The shift acts half way through the stretch, so that stretches about one point lie nearly on a line.
     """
-    half = np.exp(np.clip(moves[..., 1:, :], -8, 8) / 2)
+    half = np.exp(np.minimum(np.maximum(moves[..., 1:, :], -8), 8) / 2)
     return half * half, moves[..., :1, :] * half
 
 

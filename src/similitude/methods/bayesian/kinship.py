@@ -1,5 +1,6 @@
 """Which mixtures of the existing processes a new one is likely to resemble, before any run."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from similitude.arrays import Array, Indices
 from similitude.methods.bayesian.draws import normals, uniforms
 from similitude.methods.bayesian.kernel import Bend, gaussian, squared_distances
 from similitude.methods.bayesian.pool import Pool
+from similitude.methods.bayesian.relatives import Relatives
 
 MEAN, ONE, INTERPOLATED = range(3)  # kinds of mix
 METRICS = 48
@@ -24,8 +26,10 @@ class Kinship(NamedTuple):
     expected: Array  # (K,) the best single guess
 
 
-def kinship(pool: Pool, configurations: Array, new: Array) -> Kinship:
-    """The mean, each process, and interpolations in the configuration if it is known."""
+@lru_cache(maxsize=6)
+def kinship(relatives: Relatives, pool: Pool, configuration: bytes) -> Kinship:
+    """The mean, each process, and interpolations in the configuration if it is known. It is kept for each update."""
+    configurations, new = relatives.configurations, np.frombuffer(configuration)
     count = len(configurations)
     mean = np.full(count, 1 / count)
     options = [(mean, 0.0, 0.0, MEAN)]

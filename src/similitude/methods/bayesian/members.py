@@ -13,7 +13,7 @@ from similitude.methods.bayesian.terms import LINEAR, NOISE, ROUGH, Layout
 FLATTEN = 0.55  # the power of the scores by which members are shared, so that runners-up get a fair trial
 RESERVED = (0.1, 0.3)  # members for the runs alone, for each of the others: if the relatives clearly win, and if not
 DRAWN = 0.69  # a member's prior is a random piece of the whole, this many sd off its centre
-CLEANER, NOISIER = 0.13, 0.2  # shares of the members: see `_pieces`
+CLEANER, NOISIER = 0.26, 0.2  # shares of the members: see `_pieces`
 RESUMED = 0.85  # of the way that screening took the variances
 
 # Exact relations, as between a solver and its coarse form: a gain, an offset, these terms and nothing rough.

@@ -14,7 +14,7 @@ from similitude.methods.bayesian.hypotheses import Hypotheses
 from similitude.methods.bayesian.relatives import Relatives
 from similitude.methods.interface import Runs
 
-PROBES = 16
+PROBES = 12
 
 
 class Sight(NamedTuple):

@@ -10,6 +10,8 @@ from similitude.arrays import Array, Indices
 from similitude.methods.bayesian.kernel import Bend
 from similitude.methods.bayesian.pool_likelihood import LONGEST_TAIL, Likelihood
 
+_NUDGES = np.array([[[1e-3]], [[-1e-3]]])
+
 
 def derivatives(found: Likelihood, skews: Indices) -> tuple[Array, Array]:
     """½ tr(K⁻¹ dK) - ½ α' dK α, and ½ (dK α)' K⁻¹ (dK α). Both are 0 for the skews that are not listed."""
@@ -41,7 +43,7 @@ def derivatives(found: Likelihood, skews: Indices) -> tuple[Array, Array]:
 
 def _motions(found: Likelihood) -> Array:
     """(3, N, d) dv by the bend, and by the row's own shift and log stretch."""
-    ahead, behind = Bend(found.bends + np.array([1e-3, -1e-3])[:, None, None])(found.moved)[0]
+    ahead, behind = Bend(found.bends + _NUDGES)(found.moved)[0]
     by_move = np.array([np.sqrt(found.factors), found.moved - found.addends / 2])
     return np.array([(ahead - behind) / 2e-3, *(found.slope * by_move)])
 
@@ -54,7 +56,7 @@ def _add_kernel(both: Array, found: Likelihood, which: int, motions: Array, skew
     moves = np.hstack([*motions[1:, :, sample.moving]])
     if not which:  # f ties the processes together, so a move of one is felt at the rows of all
         moves = (sample.member[:, :, None] * moves[:, None]).reshape(len(moves), -1)
-    moving = np.resize(sample.moving, moves.shape[1])
+    moving = np.tile(sample.moving, 2 if which else 2 * len(sample.sizes))
     levers = np.hstack([on_axes, on_inputs, on_axes[:, axes], on_inputs[:, moving]])
     terms = _terms(found, which, levers, np.hstack([-found.u, motions[0], found.v[:, inputs], moves]))
     common = np.concatenate([at.tails[[which]], at.lengths[which], at.bends, at.skews[skews]])

@@ -46,6 +46,7 @@ class Prior:
             held = np.append(at.deviations, at.lengths[1])
             self.precision[held, held] += 1e3
         self.skewed = np.zeros(len(at.skews), dtype=bool)  # the others are held at 0
+        self.free = np.delete(np.arange(len(self.mean)), at.skews)
         self.matched = range_matching(sample)
         self.set_spread(np.outer(MOVE, np.ones(len(sample.moving))) * (2.7 if rigid else 1))
 
@@ -85,10 +86,7 @@ class Prior:
                 break
             self.skewed[waiting[best]], share = True, left[best] / left[best, best]
             slopes, left = slopes - share * slopes[best], left - np.outer(share, left[best])
-
-    @property
-    def free(self) -> Indices:
-        return np.delete(np.arange(len(self.mean)), self.places.skews[~self.skewed])
+        self.free = np.union1d(free, self.places.skews[self.skewed])
 
     def set_spread(self, spread: Array) -> None:
         """(2, moving inputs) the sd of shifts and log stretches, beside the moves that match the ranges."""

@@ -9,7 +9,7 @@ from similitude.methods.bayesian.pool_derivatives import derivatives
 from similitude.methods.bayesian.pool_likelihood import Likelihood, Sample
 from similitude.methods.bayesian.pool_prior import Prior
 
-ROUGH_ROWS = 160  # most steps are taken on this many rows
+ROUGH_ROWS = 148  # most steps are taken on this many rows
 STEPS, MOVED_STEPS = (14, 3), (30, 8)  # the most, on few rows and on all
 RIGID_STEPS, SKEW_STEPS, SECOND_STEPS = 20, 16, 12
 ROUGH_GAIN, GAIN, FINE_GAIN = 0.3, 1.0, 3.0  # the log probability that a step must promise
@@ -31,7 +31,7 @@ class Search:
     def finished(self, polish: bool) -> Likelihood:
         """On all the rows. To polish is to try a second kernel and oblique axes, and to take the last steps."""
         found = self.rough
-        if polish and not self.sample.deviating:
+        if polish and not self.sample.deviating and self.sample.varies.sum() > 1:
             found = _with_second_kernel(found, self.prior)
         if polish and self.prior.skewed.size:
             found = _descend(found, self.prior, SKEW_STEPS, GAIN, skewing=True)

@@ -34,8 +34,9 @@ def fit_pools(runs: Runs, owners: Indices, movable: Mask, scales: list[bool]) ->
     forms = [_standardised(runs, owners, logarithmic) for logarithmic in scales]
     searches = [Search(form.sample.thinned(most)) for form in forms]
     rough = [form.evidence(search.rough) for form, search in zip(forms, searches, strict=True)]
+    lead = max(rough) if len(owners) <= most else -np.inf  # a few of very many rows cannot tell which pool trails
     pools = [
-        _pool(form, search.finished(polish=evidence > max(rough) - HOPELESS))
+        _pool(form, search.finished(polish=evidence > lead - HOPELESS))
         for form, search, evidence in zip(forms, searches, rough, strict=True)
     ]
     best = forms[int(np.argmax([pool.evidence for pool in pools]))]
@@ -43,7 +44,7 @@ def fit_pools(runs: Runs, owners: Indices, movable: Mask, scales: list[bool]) ->
     if count > 1 and 0 < count * len(moving) <= MOST_MOVES:
         moved = best._replace(sample=replace(best.sample, moving=moving))
         search = Search(moved.sample.thinned(most))
-        pools.append(_pool(moved, search.finished(polish=moved.evidence(search.rough) > max(rough) + MOVED_GAIN)))
+        pools.append(_pool(moved, search.finished(polish=moved.evidence(search.rough) > lead + MOVED_GAIN)))
     return tuple(pools)
 
 
@@ -90,7 +91,8 @@ def _standardised(runs: Runs, owners: Indices, logarithmic: bool) -> _Form:
 
 def _directions(x: Array, t: Array, owners: Indices) -> Array:
     """(K,) -1 for a process that clearly falls where most others rise, else 1."""
-    count = owners.max() + 1
+    if (count := owners.max() + 1) == 1:
+        return np.ones(1)
     rows = share(np.bincount(owners), 40 * count)
     x, t, owners = x[rows], t[rows], owners[rows]
     fitted = np.empty((len(t), count))
