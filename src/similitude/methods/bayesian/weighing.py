@@ -46,4 +46,5 @@ def _hedged(found: Candidates, picks: Indices, scores: Array, errors: Array, lef
     lent = expit(np.dot(HEDGE, signs) + related @ found.traits[picks] @ EFFECTS["hedge"])
     scale = found.bases.logarithmic[picks]
     alike = alone * (np.bincount(scale, related)[scale] + 0.02)  # the relatives still tell which output scale suits
-    return np.asarray(lent * alike / alike.sum() + (1 - lent) * softmax(scores))
+    lending = lent * alike / alike.sum() + (1 - lent) * related
+    return np.asarray(expit(gap) * alone + expit(-gap) * lending)
