@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -32,7 +33,8 @@ def run_all(
 
 def on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
     """Our matrices are too small for BLAS threads to pay, and the thread count would change the rounding."""
-    with _blas("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas"):
+    blas = _blas("scipy.linalg" in sys.modules)
+    with blas.limit(limits=1) if any(each.num_threads > 1 for each in blas.lib_controllers) else nullcontext():
         return function(*arguments)
 
 
@@ -67,4 +69,4 @@ def _blas(with_scipy: bool) -> Any:
     """A controller knows only the libraries that were loaded before it, and SciPy brings a BLAS of its own."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")
