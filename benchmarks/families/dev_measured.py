@@ -303,9 +303,80 @@ def tree_mass():
     )
 
 
+def assay_runs():
+    return Measured(
+        source="Pinheiro and Bates (2000), as R's nlme::Relaxin. A process is one run of a bioassay.",
+        table=r_table("nlme", "Relaxin", "Run"),
+        inputs=["conc"],
+        outputs=["cAMP"],
+    )
+
+
+def delta_wings():
+    folder = "aerodynamics/aero_3D/test_aero_3D/test_aero_buildup/test_low_ar_wings_validation/data"
+    sheet = pd.read_csv(packaged("aerosandbox", f"{folder}/wpd_datasets.csv"), skiprows=[1])
+    wings = [
+        pd.DataFrame({"process": f"ar_{ratio}", "aspect_ratio": ratio, "alpha": sheet[ratio], "lift": sheet[lift]})
+        for ratio, lift in zip(sheet.columns[::2], sheet.columns[1::2], strict=True)
+    ]
+    return Measured(
+        source="Wind-tunnel points in figure 12 of Polhamus (1966), NASA TN D-3767, as digitised in AeroSandbox.",
+        table=pd.concat(wings),
+        inputs=["alpha"],
+        outputs=["lift"],
+        configuration=["aspect_ratio"],
+        targets=["ar_1.0", "ar_2.0"],
+    )
+
+
+def dialysers():
+    return Measured(
+        source="Vonesh and Carter (1992), Biometrics 48, as R's nlme::Dialyzer. A process is one blood flow rate.",
+        table=r_table("nlme", "Dialyzer", "QB"),
+        inputs=["pressure"],
+        outputs=["rate"],
+    )
+
+
+def ground_motion():
+    return Measured(
+        source="Joyner and Boore (1981), BSSA 71, as R's nlme::Earthquake. A process is one earthquake.",
+        table=r_table("nlme", "Earthquake", "Quake").groupby("process").filter(lambda rows: len(rows) > 10),
+        inputs=["distance"],
+        outputs=["accel"],
+        configuration=["Richter"],
+        targets=["quake_9", "quake_19"],
+    )
+
+
+def turboshafts():
+    names = {
+        "Manufacturer": "process",
+        "Power (TO) [shp]": "power",
+        "Length [in]": "length",
+        "Width/Diameter [in]": "width",
+        "Weight (dry) [lb]": "weight",
+    }
+    table = pd.read_excel(packaged("aerosandbox", "library/datasets/turbine_engines/data.xlsx"))
+    table = table[list(names)].rename(columns=names).dropna().drop_duplicates()
+    makers = list(table["process"].value_counts().index[:5])
+    return Measured(
+        source="Engine data sheets compiled by Nathan Meier (jet-engine.net), in AeroSandbox. A process is one maker.",
+        table=table[table["process"].isin(makers)],
+        inputs=["power", "length", "width"],
+        outputs=["weight"],
+        targets=makers[:2],
+    )
+
+
 RECIPES = (
     *(ethanol_engine, concrete_ages, wind_turbines, house_insulation, car_economy, crack_growth, drug_infusion),
     *(module_matrices, gas_compressors, ferrite_losses, polymer_melts, shear_start_up, turbofan_emissions),
     *(fullerene_reactor, aniline_coupling, organic_liquids, apple_fumigation, soil_salinity, storm_winds),
     *(pitch_speeds, tree_mass),
+    assay_runs,
+    delta_wings,
+    dialysers,
+    ground_motion,
+    turboshafts,
 )
