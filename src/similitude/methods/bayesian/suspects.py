@@ -16,6 +16,7 @@ SLIPS = {10.0: 0.03, 0.1: 0.03, 100.0: 2e-3, 0.01: 2e-3, 1000.0: 2e-3, 0.001: 2e
 WILD = 2e-4
 ODDS = 0.7  # log odds of a slip that make a run suspect
 PATIENCE = 6.0  # log odds that may be lost on the way to a second slip, which hid the first
+FAR = 8.0  # spreads: a miss as gross as a factor of four
 LEAST_MISS = 0.25  # of the spread: a smaller miss is a feature of the curve as often as a slip, and does little harm
 
 
@@ -58,7 +59,7 @@ def _strained(found: Candidates, y: Array) -> Indices:
     miss = relief / (alpha + 1e-300)
     shift = miss * found.bases.spread[:, None]
     ratio = np.where(found.bases.logarithmic[:, None], np.exp(shift.clip(-9, 9)), y / (y - shift + 1e-300))
-    gross = (ratio < 0.25) | (ratio > 4) | (np.abs(miss) > 4)
+    gross = (ratio < 0.25) | (ratio > 4) | (np.abs(miss) > FAR)
     strain = (strain * np.where(gross, 1, 0.1) * (np.abs(miss) > LEAST_MISS)).max(axis=0)
     order = np.argsort(-strain, kind="stable")[:2]
     return np.compress(strain[order] > max(12 + 0.75 * n, 0.5 * strain.max()), order)
