@@ -113,14 +113,14 @@ def refine(
     levels = [share * variances for variances in order.variances]
     for _ in range(steps):
         variances = np.exp(logs)
-        inverse, alpha = _solved(problems.covariance(variances), residuals)
+        inverse, alpha = solved(problems.covariance(variances), residuals)
         asked, used = np.maximum(problems.pressures(inverse, alpha) * variances, 1e-30)
         jump = np.minimum(np.maximum(np.log(asked / used) + 1e-9, JUMPS[0]), JUMPS[1])
         precision = 0.5 * np.abs((asked - used) / jump) * free
         change, penalty = _solve_tree(precision, logs - centre + STRIDE * jump, levels, order.parents)
         logs = centre + change * free
     covariance = problems.covariance(np.exp(logs))
-    (sign, volume), (inverse, alpha) = np.linalg.slogdet(covariance), _solved(covariance, residuals)
+    (sign, volume), (inverse, alpha) = np.linalg.slogdet(covariance), solved(covariance, residuals)
     misfit, precisions = np.vecdot(alpha, residuals), np.abs(inverse.diagonal(axis1=1, axis2=2))
     occam = _tree_volume(0.5 * used * np.minimum(used, 1) ** OCCAM * free, levels, order.parents)
     misfit[(sign <= 0) | (misfit < 0)] = 1e30  # rounding has spoilt it
@@ -129,7 +129,8 @@ def refine(
     )
 
 
-def _solved(covariance: Array, residuals: Array) -> tuple[Array, Array]:
+def solved(covariance: Array, residuals: Array) -> tuple[Array, Array]:
+    """K⁻¹ (P, n, n), and α = K⁻¹ r (P, n)."""
     inverse: Array = np.linalg.inv(covariance).astype(float, copy=False)
     return inverse, (inverse @ residuals[..., None])[..., 0]
 

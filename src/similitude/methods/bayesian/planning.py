@@ -1,5 +1,7 @@
 """Choose runs by how much each would lower the variance over the region."""
 
+from functools import cached_property
+
 import numpy as np
 
 from similitude.arrays import Array
@@ -97,8 +99,13 @@ class _Points:
     def width(self) -> int:
         return int(self.sight.features.shape[2])
 
+    @cached_property
+    def unknown(self) -> Array:
+        return self.posterior.unknown(self.sight)
+
     def variances(self, noise: bool) -> Array:
-        within = self.posterior.variances(self.sight, noise) * self.slope**2
+        scatter = self.posterior.scatter(self.sight.means, self.sight.uneven, noise)
+        within = (self.unknown + scatter) * self.slope**2
         return np.asarray(self.weights @ within + (self.apart**2).sum(axis=0))
 
     def covariance(self, other: "_Points") -> Array:

@@ -30,10 +30,8 @@ def derivatives(found: Likelihood, skews: Indices) -> tuple[Array, Array]:
     whites = np.column_stack([2 * found.white[:, None] * member, tilt])
     both[..., np.append(at.noises, at.uneven)] = whites * np.array([alpha, found.precision.diagonal()])[..., None]
 
-    gradient, whitened = (
-        0.5 * (both[1].sum(axis=0) - alpha @ both[0]),
-        blas.dtrmm(1.0, found.whitening, both[0], lower=1),
-    )
+    gradient = 0.5 * (both[1].sum(axis=0) - alpha @ both[0])
+    whitened = blas.dtrmm(1.0, found.whitening, both[0], lower=1)
     information = 0.5 * (whitened.T @ whitened)
     sizes = np.concatenate([at.size, at.deviations, at.noises])
     # A variance that is far too large has little average information, and would take too long a step.

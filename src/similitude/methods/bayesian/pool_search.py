@@ -73,10 +73,8 @@ def _descend(found: Likelihood, prior: Prior, steps: int, enough: float, skewing
             if not prior.rigid and prior.moves.size and (damping < 0.2 or left < 3):
                 prior.relearn(found.vector, information)
                 cost = prior.cost(found)
-            gradient, curvature = (
-                gradient + prior.precision @ (found.vector - prior.mean),
-                information + prior.precision,
-            )
+            gradient = gradient + prior.precision @ (found.vector - prior.mean)
+            curvature = information + prior.precision
             if skewing:
                 prior.admit(gradient, curvature)
         step, free = np.zeros(len(gradient)), prior.free

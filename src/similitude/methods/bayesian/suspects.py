@@ -4,6 +4,7 @@ import numpy as np
 
 from similitude.arrays import Array, Indices, Mask
 from similitude.methods.bayesian.candidates import Candidates
+from similitude.methods.bayesian.evidence import solved
 from similitude.methods.bayesian.forecast import Forecast
 from similitude.methods.bayesian.inference import Inference, infer
 from similitude.methods.bayesian.mixture import Posterior
@@ -50,8 +51,7 @@ def _strained(found: Candidates, y: Array) -> Indices:
     The terms are held at their prior sizes, since fitted ones swell to hide an outlier.
     """
     problems, n = found.problems, len(y)
-    inverse = np.linalg.inv(problems.covariance(np.exp(found.expected)))
-    alpha = (inverse @ problems.residuals[..., None])[..., 0]
+    inverse, alpha = solved(problems.covariance(np.exp(found.expected)), problems.residuals)
     relief = alpha**2 / np.einsum("hii->hi", inverse)
     rest = np.vecdot(alpha, problems.residuals)[:, None] - relief
     typical = np.sort(relief, axis=1)[:, [n // 2 - (n < 5)]]
