@@ -130,6 +130,7 @@ class Model:
         cost: ArrayLike | None = None,
         region: Table | None = None,
         weights: Mapping[str, float] | None = None,
+        relative: Mapping[str, bool] | None = None,
     ) -> pd.DataFrame:
         """The next runs, best first, chosen as a batch and for all outputs together.
 
@@ -140,11 +141,14 @@ class Model:
             cost: The cost of each candidate. Runs are chosen by their worth for their cost.
             region: The points where accuracy matters. The default is the candidates.
             weights: How much each output matters. The default is 1 for each.
+            relative: By output, whether its errors count as shares of the reading rather than in its unit.
+                The default is that they do if it spans decades.
         """
-        for name in weights or {}:
+        weights, relative = weights or {}, relative or {}
+        for name in (*weights, *relative):
             self._place_of(name)
-        shares = [(weights or {}).get(name, 1.0) for name in self.outputs]
-        return suggestion.suggest(self, count, candidates, pending, cost, region, shares)
+        shares, kinds = [weights.get(name, 1.0) for name in self.outputs], [relative.get(name) for name in self.outputs]
+        return suggestion.suggest(self, count, candidates, pending, cost, region, shares, kinds)
 
     def stages(self, points: Table, output: str) -> pd.DataFrame:
         """The curves that lead to the prediction, a column each, starting with `base`."""

@@ -28,6 +28,7 @@ def suggest(
     cost: ArrayLike | None,
     region: Table | None,
     weights: list[float],
+    relative: list[bool | None],
 ) -> pd.DataFrame:
     if not isinstance(count, int | np.integer) or count < 0:
         raise SettingError(f"The number of runs to suggest is {count!r}. Give a whole number.")
@@ -54,17 +55,25 @@ def suggest(
         raise DataError("The region has no points. Give some, or leave it out.")
     shortlist = _spread(x, max(MOST_SCORED, 2 * count), prices)
     scene = np.vstack([x[shortlist], waiting]), area[_sample(area, MOST_REGION)]
-    picks = on_one_thread(_pick, model, *scene, prices[shortlist], count, weights)
+    picks = on_one_thread(_pick, model, *scene, prices[shortlist], count, weights, relative)
     chosen = table.iloc[shortlist[picks]]
     return chosen.reset_index(drop=True) if candidates is None else chosen
 
 
-def _pick(model: "Model", x: Array, region: Array, prices: Array, count: int, weights: list[float]) -> list[int]:
+def _pick(
+    model: "Model",
+    x: Array,
+    region: Array,
+    prices: Array,
+    count: int,
+    weights: list[float],
+    relative: list[bool | None],
+) -> list[int]:
     """Greedy in worth for cost. The rows of `x` past the last price are pending, and are taken first."""
     outputs = np.flatnonzero(weights)
     outputs = outputs[np.unique(np.linspace(0, len(outputs) - 1, MOST_OUTPUTS).round().astype(int))]
     budget = count + len(x) - len(prices)
-    planners = [(weights[k], model.surrogates[k].planner(x, region, budget)) for k in outputs]
+    planners = [(weights[k], model.surrogates[k].planner(x, region, budget, relative[k])) for k in outputs]
     picks: list[int] = []
     for step in range(budget):
         if (index := len(prices) + step) >= len(x):

@@ -259,9 +259,11 @@ def test_planned_runs_beat_random_ones(rigs, family):
     def warped(count, seed):  # no mix of the relatives, which any five runs would pin down
         return rigs.rows(2.0, count, seed).assign(y=lambda t: t["y"] + 0.3 * np.sin(3 * t["a"] * t["b"]))
 
-    planned, truth = family.migrate().suggest(5, candidates=warped(200, 3)), warped(300, 99)
-    at_random = [rigs.judge(family.migrate(warped(5, seed)), truth)[0] for seed in range(8)]
-    assert rigs.judge(family.migrate(planned), truth)[0] < np.median(at_random)
+    def log_error(runs):
+        return np.log(rigs.judge(family.migrate(runs), warped(300, 99))[0])
+
+    planned = [log_error(family.migrate().suggest(5, candidates=warped(200, seed))) for seed in range(12)]
+    assert np.mean(planned) < np.mean([log_error(warped(5, seed)) for seed in range(12)])
 
 
 def test_a_long_batch_on_an_exact_relation_is_still_spread_out(rigs):

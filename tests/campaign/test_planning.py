@@ -156,3 +156,12 @@ def test_review_sets_results_against_their_sheet():
     assert results["inside"].to_dict() == {"a": True, "b": False}
     assert list(results["predicted"]) == [1.1, 2]
     assert review(pd.DataFrame({"y": [1.0]}), ["y"]).empty
+
+
+def test_a_tolerance_on_the_reading_draws_the_runs_to_where_readings_are_small():
+    x = np.linspace(0, 1, 40)
+    rigs = [pd.DataFrame({"x": x, "rig": k, "y": np.exp(3.5 * x + 0.2 * np.sin((9 + 4 * k) * x))}) for k in range(3)]
+    family = Family.fit(pd.concat(rigs), inputs=["x"], outputs=["y"], process="rig")
+    model = family.migrate(pd.DataFrame({"x": x[[0, 20, 39]], "y": np.exp(3.5 * x[[0, 20, 39]])}))
+    middles = [plan(model, 4, tolerance=tolerance)["x"].mean() for tolerance in ("2 %", "2 % of full scale")]
+    assert middles[0] < middles[1] - 0.1

@@ -14,6 +14,7 @@ from similitude.campaign.space import Space, encoded, risks
 from similitude.columns import Table
 from similitude.errors import DataError, SettingError
 from similitude.model import Model
+from similitude.tolerance import Tolerance
 
 SAME_SETTING = 1e-3  # of the ranges: settings closer than this are one
 LARGEST_BATCH = 500
@@ -40,13 +41,15 @@ def plan(
         space: What the rig allows. The default is anything within the family's ranges.
         pending: Runs that are planned but have no result yet.
         failed: Settings at which the rig failed. The plan keeps away from them.
-        tolerance: With several outputs, the plan favours those that are farthest from their tolerance.
+        tolerance: Errors count in its terms, and the outputs that are farthest from it are favoured.
         repeats: Whether a setting may be run again, once too few new ones are left.
     """
     _check_count(count)
     space = space or Space()
     region = space.region(model, failed)
-    weights = _weights(model, tolerance, region)
+    tolerances = accuracy.by_output(tolerance, model.schema, required=False)
+    weights = _weights(model, tolerances, region)
+    relative = {name: allowed.basis == "reading" for name, allowed in tolerances.items()}
     waiting = encoded(model, pending, "pending runs")
     queue = pd.DataFrame(model.schema.decode(waiting))
 
@@ -59,7 +62,13 @@ def plan(
         # A failure wastes a run and may harm the rig, so its chance is charged at more than its face value.
         cost = within.costs(model, settings[safe]) / (1 - risk[safe].clip(max=0.99)) ** 4
         return model.suggest(
-            min(how_many, len(cost)), settings[safe], pending=queue, cost=cost, region=region, weights=weights
+            min(how_many, len(cost)),
+            settings[safe],
+            pending=queue,
+            cost=cost,
+            region=region,
+            weights=weights,
+            relative=relative,
         )
 
     chosen = best(space, count)
@@ -147,9 +156,9 @@ def _safest(risk: Array, count: int) -> Mask:
     return safest
 
 
-def _weights(model: Model, tolerance: Tolerances | None, region: pd.DataFrame) -> dict[str, float] | None:
+def _weights(model: Model, tolerances: dict[str, Tolerance], region: pd.DataFrame) -> dict[str, float] | None:
     """By output, the square of its expected error over its tolerance, bounded so that none is ignored or takes all."""
-    if not (tolerances := accuracy.by_output(tolerance, model.schema, required=False)) or len(model.outputs) == 1:
+    if not tolerances or len(model.outputs) == 1:
         return None
     band = model.predict(region.head(128), noise=False)
     scores = {

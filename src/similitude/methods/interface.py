@@ -77,8 +77,11 @@ class Surrogate(Protocol):
 
     def assess(self) -> Assessment: ...
 
-    def planner(self, candidates: Array, region: Array, budget: int) -> Planner:
-        """Plan `budget` runs among `candidates` (m, d), for accuracy over the points of `region` (r, d)."""
+    def planner(self, candidates: Array, region: Array, budget: int, relative: bool | None) -> Planner:
+        """Plan `budget` runs among `candidates` (m, d), for accuracy over the points of `region` (r, d).
+
+        `relative` tells whether errors count as shares of the reading, if the user has said. A method may ignore it.
+        """
 
 
 class Base(Protocol):

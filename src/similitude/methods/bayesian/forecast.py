@@ -7,6 +7,7 @@ from scipy.special import stdtrit
 
 from similitude.arrays import Array
 from similitude.methods.bayesian.evidence import signal, unexplained
+from similitude.methods.bayesian.floor import Floor
 from similitude.methods.bayesian.frames import View
 from similitude.methods.bayesian.hypotheses import Hypotheses
 from similitude.methods.bayesian.mixture import Posterior, problems_of
@@ -31,30 +32,33 @@ class Forecast:
         self._probes = posterior.probes
         self._unknown = posterior.unknown(self._probes)
         self.beliefs = self._by_scale(self.mixture.weights)
-        trust = self._trust()
-        self.votes = self._by_scale(self.mixture.weights * trust)
-        self.worth = self.mixture.weights * trust**0.4  # of each member's variance, when runs are planned
+        self.votes = self._by_scale(self.mixture.weights * self._trust())
         self._coefficients, self._places = _coefficients(posterior)
 
     def value(self, x: Array) -> Array:
         shares, within = self.votes
-        return self._bounded(shares @ self.plain(within @ self._means(*self.posterior.look(x))))
+        middle = within @ self._means(*self.posterior.look(x))
+        values: Array = shares @ self.plain(middle)
+        if (near := self._floor.bears_on(middle[0])).any():
+            values[near] = self.predict(x[near], 0.95, False).value
+        return values
 
     def predict(self, x: Array, level: float, noise: bool) -> Band:
         view, kernels = self.posterior.look(x)
         means, frame = self._means(view, kernels), self.mixture.bases.frame
         unknown, uneven = self._stand_ins.at(view, kernels)
         return self.band(
-            means, self._ratios * unknown[frame] + self.posterior.scatter(means, uneven[frame], noise), level
+            means, self._ratios * unknown[frame], level, self.posterior.scatter(means, uneven[frame], noise)
         )
 
-    def band(self, means: Array, variances: Array, level: float) -> Band:
+    def band(self, means: Array, unknown: Array, level: float, scatter: Array | float = 0.0) -> Band:
         """Each scale's members make one Student interval, widened by the scales' disagreement; those are averaged."""
         (shares, within), (odds, among) = self.votes, self.beliefs
         middle = within @ means
+        doubt = unknown + (means - middle[self.scale]) ** 2
         power = POWER if self.posterior.lens.count > 1 else 2  # one relative tells nothing of how wide is too wide
-        sd = (among @ (variances + (means - middle[self.scale]) ** 2) ** (power / 2)) ** (1 / power)
-        medians = self.plain(middle)
+        sd = (among @ (doubt + scatter) ** (power / 2)) ** (1 / power)
+        medians = self.medians(middle, doubt)
         value = shares @ medians
         gap = value - medians
         if self.logarithmic[-1]:
@@ -63,17 +67,22 @@ class Forecast:
         if self.logarithmic[-1]:
             half[-1] /= (1 + (half[-1] / WIDEST) ** 4) ** 0.25
         a, b = self.plain(middle - half), self.plain(middle + half)
-        ends = np.array([odds @ np.minimum(a, b), odds @ np.maximum(a, b)])
-        bounded = self._bounded(value)
-        ends[int(self.mixture.sign > 0)] += bounded - value  # a value held off zero keeps its interval's far half
-        return Band(bounded, *self._bounded(ends))
+        if self._floor.sign:
+            a[0], b[0] = self._floor.ends(middle[0], half[0], level)
+        return Band(value, np.minimum(odds @ np.minimum(a, b), value), np.maximum(odds @ np.maximum(a, b), value))
+
+    def medians(self, middle: Array, doubt: Array) -> Array:
+        """(scales, m) in the user's unit, from each scale's mean and (P, m) the members' squared errors about it."""
+        medians = self.plain(middle)
+        if self._floor.sign:
+            medians[0] = self._floor.median(middle[0], np.sqrt(self.votes[1][0] @ doubt))
+        return medians
 
     def plain(self, values: Array) -> Array:
         """(scales, m) from each output scale to the plain one."""
-        if not self.logarithmic[-1]:
-            return values
         plain = values.copy()
-        plain[-1] = self.mixture.sign * np.exp(np.minimum(np.maximum(values[-1], -300), 300))
+        if self.logarithmic[-1]:
+            plain[-1] = self.mixture.sign * np.exp(np.minimum(np.maximum(values[-1], -300), 300))
         return plain
 
     def _means(self, view: View, kernels: Array) -> Array:
@@ -119,19 +128,15 @@ class Forecast:
         ratios = (self._unknown + least) / (unknown[self.mixture.bases.frame] * self.posterior.spread**2 + least)
         return np.asarray(np.exp(np.log(ratios).mean(axis=1, keepdims=True)) * self.posterior.spread**2)
 
-    def _bounded(self, values: Array) -> Array:
-        """An output that has only ever had one sign keeps it. The softplus leaves all but the last stretch alone."""
-        if not (knee := self._knee):
-            return values
-        return np.asarray(knee * np.maximum(np.logaddexp(0, values / knee), 1e-6))
-
     @cached_property
-    def _knee(self) -> float:
-        relatives = self.posterior.relatives
-        if self.mixture.sign != relatives.sign:
-            return 0.0
-        least = min(relatives.least, np.abs(self.posterior.runs.y).min(initial=np.inf))
-        return relatives.sign * float(0.025 * least or 1e-3 * self.mixture.bases.spread.min())
+    def _floor(self) -> Floor:
+        """Only the plain scale needs one."""
+        relatives, sign = self.posterior.relatives, self.mixture.sign
+        if self.logarithmic[0] or sign != relatives.sign:
+            return Floor(0.0, 0.0, False)
+        variances = self._unknown + self.posterior.scatter(self._probes.means, self._probes.uneven, True)
+        usual = np.exp(0.5 * (self.votes[1][0] @ np.log(variances)).mean())
+        return Floor(sign, float(usual), not (relatives.magnitudes[0] and self.posterior.runs.y.all()))
 
 
 class _StandIns:

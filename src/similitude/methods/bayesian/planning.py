@@ -1,7 +1,5 @@
 """Choose runs by how much each would lower the variance over the region."""
 
-from functools import cached_property
-
 import numpy as np
 
 from similitude.arrays import Array
@@ -9,10 +7,10 @@ from similitude.methods.bayesian.forecast import Forecast
 from similitude.methods.bayesian.terms import WHITES
 
 FIRST_RUNS = 3  # no campaign has fewer, so these are planned as one batch
-LOOKAHEAD = (3, 4)  # the fewest and the most runs that are weighed together
-DISAGREEMENT = 1.7  # how much the members' differences count, beside their own variances
+LOOKAHEAD = (2, 4)  # the fewest and the most runs that are weighed together
+DISAGREEMENT = 1.4  # how much the members' differences count, beside their own variances
 LEAST = 1e-7  # the share of a candidate's variance that stays whatever is picked, since rounding hides it
-RELATIVE = 0.2  # for each e-fold that the output spans, the share by which errors count as relative
+FLATTEN = 0.3  # the power of the members' weights: a run should also serve if a runner-up proves right
 
 
 class Planner:
@@ -22,13 +20,18 @@ class Planner:
     candidate is scored beside the best partners for the runs that will follow.
     """
 
-    def __init__(self, forecast: Forecast, candidates: Array, region: Array, budget: int) -> None:
+    def __init__(self, forecast: Forecast, candidates: Array, region: Array, budget: int, relative: bool) -> None:
         self._forecast, self._x = forecast, candidates
         self._candidates, area = _Points(forecast, candidates), _Points(forecast, region)
-        self._variances = self._candidates.variances(noise=True)
-        self._least = self._variances - self._candidates.variances(noise=False) + LEAST * self._variances
-        emphasis = area.emphasis()
-        self._shared = self._candidates.covariance(area) * emphasis / np.sqrt(area.variances(False) @ emphasis**2)
+        emphasis = np.ones(len(region))
+        if relative:
+            emphasis /= area.value**2 + np.exp(forecast.mixture.weights @ np.log(area.variances))
+        # Halving an error is worth the same at any size, so each member counts by the share of its own that goes.
+        self._weights = forecast.mixture.weights**FLATTEN / (area.variances @ emphasis)
+        self._weights /= self._weights @ area.variances @ emphasis
+        self._variances = self._weights @ self._candidates.variances
+        self._least = self._weights @ self._candidates.noise + LEAST * self._variances
+        self._shared = self._candidates.covariance(area, self._weights) * np.sqrt(emphasis)
         self._horizon = max(budget, FIRST_RUNS - len(forecast.posterior.runs.y))
         self._columns: dict[int, Array] = {}
         self._taken = np.zeros((0, len(candidates)))
@@ -69,7 +72,8 @@ class Planner:
     def _column(self, index: int) -> Array:
         """The covariance of one candidate with all, given the picks so far."""
         if index not in self._columns:
-            self._columns[index] = self._candidates.covariance(_Points(self._forecast, self._x[[index]]))[:, 0]
+            pick = _Points(self._forecast, self._x[[index]])
+            self._columns[index] = self._candidates.covariance(pick, self._weights)[:, 0]
         return self._columns[index] - self._taken[:, index] @ self._taken
 
 
@@ -79,48 +83,36 @@ def _best(gains: Array) -> int:
 
 
 class _Points:
-    """The mixture at some points, on the plain scale by the delta method."""
+    """The members at some points, on the plain scale by the delta method."""
 
     def __init__(self, forecast: Forecast, x: Array) -> None:
-        posterior, mixture = forecast.posterior, forecast.mixture
-        self.posterior, self.sight, self.weights = posterior, posterior.sight(x), forecast.worth
+        self.posterior = posterior = forecast.posterior
+        self.sight = sight = posterior.sight(x)
         shares, within = forecast.votes
-        middle = within @ self.sight.means
-        medians = forecast.plain(middle)
+        middle, unknown = within @ sight.means, posterior.unknown(sight)
+        apart = sight.means - middle[forecast.scale]
+        medians = forecast.medians(middle, unknown + apart**2)
         self.value = shares @ medians
         self.slope = np.where(forecast.logarithmic[:, None], medians, 1.0)[forecast.scale]  # (P, m) dy/dz
-        apart = (self.sight.means - middle[forecast.scale]) * self.slope + (medians - self.value)[forecast.scale]
-        self.apart = DISAGREEMENT * np.sqrt(self.weights)[:, None] * apart
-        factor = (self.slope * posterior.spread * np.sqrt(self.weights)[:, None])[..., None]
-        self.features = np.hstack([*factor * self.sight.features * np.sqrt(mixture.variances[:, None, : self.width])])
-        self.explained = np.hstack([*factor * (self.sight.cross @ posterior.whitening.mT)])
+        self.apart = DISAGREEMENT * (apart * self.slope + (medians - self.value)[forecast.scale])
+        self.noise = posterior.scatter(sight.means, sight.uneven, True) * self.slope**2
+        self.variances = unknown * self.slope**2 + self.apart**2 + self.noise  # (P, m) of a reading about `value`
+        width = sight.features.shape[2]
+        sizes = np.sqrt(posterior.mixture.variances[:, None, :width])
+        self.features = np.hstack([*(self.slope * posterior.spread)[..., None] * sight.features * sizes])
+        self.explained = np.hstack(
+            [*(self.slope * posterior.spread)[..., None] * (sight.cross @ posterior.whitening.mT)]
+        )
 
-    @property
-    def width(self) -> int:
-        return int(self.sight.features.shape[2])
-
-    @cached_property
-    def unknown(self) -> Array:
-        return self.posterior.unknown(self.sight)
-
-    def variances(self, noise: bool) -> Array:
-        scatter = self.posterior.scatter(self.sight.means, self.sight.uneven, noise)
-        within = (self.unknown + scatter) * self.slope**2
-        return np.asarray(self.weights @ within + (self.apart**2).sum(axis=0))
-
-    def covariance(self, other: "_Points") -> Array:
-        mixture = self.posterior.mixture
-        total = self.features @ other.features.T - self.explained @ other.explained.T + self.apart.T @ other.apart
-        sizes = mixture.variances[:, self.width : -WHITES] * self.weights[:, None] * self.posterior.spread**2
+    def covariance(self, other: "_Points", weights: Array) -> Array:
+        """The sum over the members, with these weights."""
+        mixture, width = self.posterior.mixture, self.sight.features.shape[2]
+        total = self.apart.T @ (other.apart * weights[:, None])
+        total += self.features @ (other.features * np.repeat(weights, width)).T
+        total -= self.explained @ (other.explained * np.repeat(weights, len(self.posterior.runs.y))).T
+        sizes = mixture.variances[:, width:-WHITES] * weights[:, None] * self.posterior.spread**2
         for frame, kernels in enumerate(self.posterior.lens.kernels(self.sight.view, other.sight.view)):
             members = np.flatnonzero(mixture.bases.frame == frame)
             slopes = np.outer(self.slope[members[0]], other.slope[members[0]])  # one frame has one output scale
             total += np.tensordot(sizes[members].sum(axis=0), kernels, axes=1) * slopes
         return np.asarray(total)
-
-    def emphasis(self) -> Array:
-        """Errors count in the output's unit, and in proportion to the reading the more decades that it spans."""
-        sizes = np.abs(self.value)
-        if not self.posterior.mixture.sign or sizes.min() <= 1e-6 * sizes.max():
-            return np.ones(len(sizes))
-        return np.asarray((sizes / sizes.max()) ** -min(1.0, RELATIVE * np.log(sizes.max() / sizes.min())))

@@ -23,7 +23,7 @@ class Relatives:
     evening: Array  # (d,) the bend that spreads skewed inputs evenly
     movable: Mask  # (d,) the inputs that are numbers, and vary
     sign: float  # of the output, or 0 if it takes both
-    least: float  # of its magnitudes
+    magnitudes: Array  # (2,) its least and its greatest
     pools: tuple[Pool, ...]  # the plain one first
 
     @classmethod
@@ -47,7 +47,8 @@ class Relatives:
         rows = share(np.bincount(owners), max(40, 6 * len(sources)) if sketch else len(y))
         pools = fit_pools(Runs(Bend(amount)(x)[0], y, sd).take(rows), owners[rows], ~categorical & (not sketch), scales)
         names, configurations = tuple(s.name for s in sources), np.array([s.configuration for s in sources])
-        return cls(names, configurations, box, amount, varies & ~categorical, sign, float(magnitudes.min()), pools)
+        extremes = np.array([magnitudes.min(), magnitudes.max()])
+        return cls(names, configurations, box, amount, varies & ~categorical, sign, extremes, pools)
 
     def even(self, x: Array) -> Array:
         """From the caller's unit box to the pools' inputs."""

@@ -17,6 +17,7 @@ from similitude.methods.bayesian.suspects import screened
 from similitude.methods.interface import Assessment, Band, Runs, Source
 
 MOST_REFITS = 12  # with more runs, leaving one out barely moves the members, and they are held as they are
+DECADES = 50.0  # unless told otherwise, errors count as relative in an output that spans more than this ratio
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,11 @@ class Surrogate:
             differences(self._posterior),
         )
 
-    def planner(self, candidates: Array, region: Array, budget: int) -> Planner:
-        return Planner(self._forecast, candidates, region, budget)
+    def planner(self, candidates: Array, region: Array, budget: int, relative: bool | None) -> Planner:
+        if relative is None:
+            least, most = self.base.relatives.magnitudes
+            relative = bool(self.base.relatives.sign and 0 < DECADES * least < most)
+        return Planner(self._forecast, candidates, region, budget, relative and bool(self.mixture.sign))
 
     @cached_property
     def _posterior(self) -> Posterior:

@@ -77,7 +77,7 @@ class Surrogate:
             differences=account.differences(self.local),
         )
 
-    def planner(self, candidates: Array, region: Array, budget: int) -> Planner:
+    def planner(self, candidates: Array, region: Array, budget: int, relative: bool | None) -> Planner:
         sites, points = (self._points(self.base.bend(x)) for x in (candidates, region))
         if not len(self.runs.y):
             if stacked := self.local.options.cluster == "existing":
