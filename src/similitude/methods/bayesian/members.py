@@ -16,8 +16,8 @@ DRAWN = 0.69  # a member's prior is a random piece of the whole, this many sd of
 CLEANER, NOISIER = 0.26, 0.2  # shares of the members: see `_pieces`
 RESUMED = 0.85  # of the way that screening took the variances
 
-# Exact relations, as between a solver and its coarse form: a gain, an offset, these terms and nothing rough.
-FORMS = (("trend",), ("shift", "stretch"), ("trend", "shift", "stretch"), ("trend", "bow", "pairs"))
+# Exact relations, as between a solver and its coarse form: a gain, an offset, these terms and nothing else.
+FORMS = (("trend",), ("trend", "shift", "stretch"), ("trend", "bow", "pairs"), ("bent_trend", "output_map"))
 EXACT = 0.07  # the prior share of each
 EXACT_FRAMES = 2  # in which they are tried
 FEWEST_EXACT = 4  # runs
