@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from similitude import __version__
 from similitude import solver as solvers
 from similitude.arrays import Array
 from similitude.columns import Table, Uncertainty, as_frame, column, in_units, labels, units_of
@@ -54,6 +55,7 @@ class Family:
         base: solvers.Solver | None = None,
         base_runs: int | None = None,
         options: Mapping[str, Any] | None = None,
+        reuse: Model | None = None,
         workers: int | None = None,
         progress: Progress | None = None,
     ) -> "Family":
@@ -73,6 +75,7 @@ class Family:
             base: A function from a DataFrame of inputs and configuration to the outputs, used as one more relative.
             base_runs: How many points to ask `base` for. The default grows with the inputs, up to 250.
             options: The method's own options.
+            reuse: An earlier model. If it rests on the same table and settings, the processes are not fitted again.
             workers: Processes for fitting several outputs, as joblib's `n_jobs`.
             progress: Called with the number of outputs done and their total.
         """
@@ -85,7 +88,7 @@ class Family:
         settings = options_for(method, options or {})
         family = cls(schema, method, process, kept, settings, dict(uncertainty or {}), base, base_runs)
         if base is None or not schema.configuration:  # otherwise the base waits for the new configuration
-            family._lesson({}, workers, progress)
+            family._lesson({}, workers, progress, reuse)
         return family
 
     @property
@@ -171,18 +174,33 @@ class Family:
     def _relatives(self) -> list[Relative]:
         return split(self._existing, self.schema, self.process, self._uncertainty)
 
-    def _lesson(self, configuration: Mapping[str, Any], workers: int | None, progress: Progress | None) -> "_Lesson":
+    def _lesson(
+        self,
+        configuration: Mapping[str, Any],
+        workers: int | None,
+        progress: Progress | None,
+        reuse: Model | None = None,
+    ) -> "_Lesson":
         """The fitted bases. Only a solver makes them depend on the new process's configuration."""
         key = tuple(sorted(configuration.items())) if self._solver else ()
         if key not in self._lessons:
             relatives = self._relatives + ([self._solved(self._solver, configuration)] if self._solver else [])
-            jobs = [
-                (_sources(relatives, k, name), self.schema.categorical, self._options)
-                for k, name in enumerate(self.outputs)
-            ]
-            bases = run_all(method_named(self.method).fit, jobs, workers, progress)
-            self._lessons[key] = _Lesson.of(relatives, bases)
+            hashed = digest(relatives)
+            bases = self._bases_of(reuse, hashed) if reuse else []
+            if len(bases) < len(self.outputs):
+                jobs = [
+                    (_sources(relatives, k, name), self.schema.categorical, self._options)
+                    for k, name in enumerate(self.outputs)
+                ]
+                bases = run_all(method_named(self.method).fit, jobs, workers, progress)
+            self._lessons[key] = _Lesson(bases, _outline(relatives), hashed)
         return self._lessons[key]
+
+    def _bases_of(self, model: Model, existing_hash: str) -> list[Base]:
+        ours = __version__, self.method, options_text(self._options), self.schema, existing_hash
+        if ours != (model.version, model.method, model.options, model.schema, model.existing_hash):
+            return []
+        return [base for surrogate in model.surrogates if (base := surrogate.lesson())]
 
     def _solved(self, solver: solvers.Solver, configuration: Mapping[str, Any]) -> Relative:
         if missing := [name for name in self.configuration if name not in configuration]:
@@ -216,14 +234,14 @@ class _Lesson:
     outline: Array  # enough of the existing inputs to draw their envelope
     digest: str
 
-    @classmethod
-    def of(cls, relatives: list[Relative], bases: list[Base]) -> "_Lesson":
-        x = np.vstack([relative.measured.x for relative in relatives])
-        if len(x) > 2000:
-            x = x[np.lexsort(x.T)]
-            extremes = [*np.nan_to_num(x, nan=0.5).argmin(axis=0), *np.nan_to_num(x, nan=0.5).argmax(axis=0)]
-            x = x[np.union1d(extremes, np.linspace(0, len(x) - 1, 2000).astype(int))]
-        return cls(bases, x, digest(relatives))
+
+def _outline(relatives: list[Relative]) -> Array:
+    x = np.vstack([relative.measured.x for relative in relatives])
+    if len(x) <= 2000:
+        return x
+    x = x[np.lexsort(x.T)]
+    extremes = [*np.nan_to_num(x, nan=0.5).argmin(axis=0), *np.nan_to_num(x, nan=0.5).argmax(axis=0)]
+    return x.take(np.union1d(extremes, np.linspace(0, len(x) - 1, 2000).astype(int)), axis=0)
 
 
 def _sources(relatives: list[Relative], output: int, name: str) -> tuple[Source, ...]:

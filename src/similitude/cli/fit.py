@@ -39,7 +39,7 @@ def fit(
         study = Study.open(folder)
     previous = studies.previous_model(study)
     with progress_bar("Fitting") as progress:
-        model = study.model(workers=workers, progress=progress)
+        model = study.model(reuse=previous, workers=workers, progress=progress)
     others = {"pending": study.pending, "failed": study.failed, "kept for verification": study.verification}
     aside = ", ".join(f"{len(table)} {state}" for state, table in others.items() if len(table))
     print(f"Fitted the {model.method} model to {count_of(len(study.runs), 'run')}{aside and f' ({aside})'}.")

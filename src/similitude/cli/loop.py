@@ -36,7 +36,7 @@ def loop(
 
     simulation, study = Command(_words(command)), open_study(folder)
     with progress_bar("Fitting") as progress:
-        family = study.family(progress=progress)
+        family = study.family(reuse=studies.previous_model(study), progress=progress)
     ledger = studies.Sheets(study)
     steps = Loop(ledger, lambda runs: ledger.study.model(family), study.tolerances, studies.space(study), budget, batch)
 

@@ -71,7 +71,7 @@ def _current_model(study: "Study", workers: int) -> "Model":
     if saved and set(saved.labels) == set(study.runs.index) and not study.is_stale(saved):
         return saved
     with progress_bar("Fitting") as progress:
-        return study.model(workers=workers, progress=progress)
+        return study.model(reuse=saved, workers=workers, progress=progress)
 
 
 def _show(sheet: "pd.DataFrame", study: "Study") -> None:

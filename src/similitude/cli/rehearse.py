@@ -30,7 +30,7 @@ def rehearse(
 
     study = open_study(folder)
     with progress_bar("Fitting") as progress:
-        family = study.family(workers=workers, progress=progress)
+        family = study.family(reuse=studies.previous_model(study), workers=workers, progress=progress)
     tolerances = accuracy.by_output(tolerance or study.tolerances, family.schema, required=False)
     with progress_bar("Rehearsing") as progress:
         rehearsal = campaign.rehearse(family, most_runs, studies.space(study), workers=workers, progress=progress)

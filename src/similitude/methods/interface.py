@@ -77,6 +77,9 @@ class Surrogate(Protocol):
 
     def assess(self) -> Assessment: ...
 
+    def lesson(self) -> "Base | None":
+        """What it was migrated from, exactly as a fresh fit would give it. None if it has not kept all of that."""
+
     def planner(self, candidates: Array, region: Array, budget: int, relative: bool | None) -> Planner:
         """Plan `budget` runs among `candidates` (m, d), for accuracy over the points of `region` (r, d).
 

@@ -51,7 +51,7 @@ class Report:
         if unknown := [name for name in outputs if name not in study.outputs]:
             raise SettingError(f"The study has no output {unknown[0]!r}. {did_you_mean(unknown[0], study.outputs)}")
         model, origin, cautions = _saved(study)
-        model = model or study.model(workers=workers, progress=progress)
+        model = model or study.model(reuse=studies.previous_model(study), workers=workers, progress=progress)
         verdict = _verdict(study, model, Appraisal.of(study, model, workers, progress))
         chosen = outputs or [each.name for each in verdict.worst_first[:MOST_CHAPTERS]]
         names = [name for name in model.outputs if name in chosen]

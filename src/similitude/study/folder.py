@@ -100,8 +100,10 @@ class Study:
                 ranges[name] = [float(values.min()), float(values.max())]
         return ranges
 
-    def family(self, *, workers: int | None = None, progress: Progress | None = None) -> Family:
-        """Fit the existing processes."""
+    def family(
+        self, *, reuse: Model | None = None, workers: int | None = None, progress: Progress | None = None
+    ) -> Family:
+        """Fit the existing processes, unless the model `reuse` holds that very fit."""
         settings = self.settings
         return Family.fit(
             self.existing,
@@ -114,15 +116,21 @@ class Study:
             units=self.units,
             uncertainty=self._uncertainty("existing_uncertainty"),
             options=settings.options,
+            reuse=reuse,
             workers=workers,
             progress=progress,
         )
 
     def model(
-        self, family: Family | None = None, *, workers: int | None = None, progress: Progress | None = None
+        self,
+        family: Family | None = None,
+        *,
+        reuse: Model | None = None,
+        workers: int | None = None,
+        progress: Progress | None = None,
     ) -> Model:
         """Fit the new process to `runs`. Nothing is saved."""
-        family = family or self.family(workers=workers, progress=progress)
+        family = family or self.family(reuse=reuse, workers=workers, progress=progress)
         return family.migrate(
             self.runs, self.configuration, uncertainty=self.uncertainty, workers=workers, progress=progress
         )

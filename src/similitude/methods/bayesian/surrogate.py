@@ -85,6 +85,9 @@ class Surrogate:
             differences(self._posterior),
         )
 
+    def lesson(self) -> Base:
+        return self.base
+
     def planner(self, candidates: Array, region: Array, budget: int, relative: bool | None) -> Planner:
         if relative is None:
             least, most = self.base.relatives.magnitudes

@@ -80,6 +80,14 @@ class BaseModel:
         known = np.where(np.isnan(configuration), self.configuration, configuration)
         return replace(self, configuration=known, shares=np.eye(count + 1)[count])
 
+    def as_fitted(self) -> "BaseModel | None":
+        """The reverse of `at`, unless that dropped the pooled networks."""
+        count = len(self.names)
+        if len(self.committees) == count:
+            return None if np.ptp(self.configurations, axis=0).any() else self
+        shares = np.append(np.full(count, 1 / count), 0)
+        return replace(self, configuration=self.configurations.mean(axis=0), shares=shares)
+
     def bend(self, x: Array) -> Array:
         return _bent(x, self.bends)
 

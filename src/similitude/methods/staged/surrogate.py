@@ -77,6 +77,9 @@ class Surrogate:
             differences=account.differences(self.local),
         )
 
+    def lesson(self) -> "Lesson | None":
+        return Lesson(base, self.local.options) if (base := self.base.as_fitted()) else None
+
     def planner(self, candidates: Array, region: Array, budget: int, relative: bool | None) -> Planner:
         sites, points = (self._points(self.base.bend(x)) for x in (candidates, region))
         if not len(self.runs.y):
