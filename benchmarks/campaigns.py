@@ -41,9 +41,10 @@ class Case:
 
     def models(self) -> Iterator[Model]:
         bought: list[int] = []
+        relative = {self.output: self.tolerances[0].basis == "reading"}
         yield (model := self.family.migrate(None, self.configuration))
         for count in (count for count in COUNTS[1:] if count <= len(self.pool)):
-            bought += list(model.suggest(count - len(bought), self.pool.drop(index=bought)).index)
+            bought += list(model.suggest(count - len(bought), self.pool.drop(index=bought), relative=relative).index)
             yield (model := self.family.migrate(self.pool.loc[bought], self.configuration))
 
     def errors(self, model: Model) -> np.ndarray:

@@ -119,6 +119,17 @@ class Family:
         table = self.existing
         return replace(self, _existing=table[table[self.process] != process], _lessons={})
 
+    def only(self, output: str) -> "Family":
+        """The family with one of its outputs, which is not fitted again."""
+        if output not in self.outputs:
+            raise SettingError(f"There is no output {output!r}. {did_you_mean(output, self.outputs)}")
+        k, stated = self.outputs.index(output), {output: self._uncertainty.get(output, np.nan)}
+        schema = replace(self.schema, outputs=self.schema.outputs[k : k + 1])
+        one = replace(self, schema=schema, _uncertainty=stated, _lessons={})
+        if self._solver is None and (lesson := self._lessons.get(())):
+            one._lessons[()] = _Lesson([lesson.bases[k]], _outline(one._relatives), digest(one._relatives))
+        return one
+
     def alone(self) -> "Family":
         """A family over the same ranges whose models ignore the relatives, to show what migration gains."""
         return replace(self, method="bayesian", _options=options_for("bayesian", {"relatives": False}), _lessons={})

@@ -41,3 +41,8 @@ def test_any_change_brings_a_fresh_fit(existing, roles, family, model, change):
 def test_a_model_keeps_the_release_that_fitted_it(model, tmp_path):
     replace(model, version="0.0.1").save(tmp_path / "model.json")
     assert load(tmp_path / "model.json").version == "0.0.1"
+
+
+def test_a_family_narrowed_to_one_output_is_the_one_fitted_to_that_output(existing, roles, family, runs):
+    fresh = Family.fit(existing, **roles | {"outputs": ["heat"]}, method=family.method)
+    assert family.only("heat").migrate(runs).hash == fresh.migrate(runs).hash

@@ -1,10 +1,11 @@
 """Everything that the report shows of one output, computed once for the page and for the figures."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
 from similitude.campaign import review
+from similitude.family import Family
 from similitude.plots.chart import Chart
 from similitude.plots.checks import parity_chart, residual_chart, stage_charts, unseen_chart
 from similitude.plots.doubt import doubt_chart
@@ -28,10 +29,9 @@ class Chapter:
     forecasts: pd.DataFrame  # results against the predictions on their sheets
 
     @classmethod
-    def of(cls, subject: Subject, study: Study, unseen: pd.DataFrame, budget: int) -> "Chapter":
+    def of(cls, subject: Subject, family: Family, study: Study, unseen: pd.DataFrame, budget: int) -> "Chapter":
         """`unseen` holds the verification runs, and `budget` is the number of predictions to spend on sliders."""
         name, slices = subject.output.name, Slices.movable(subject, budget)
-        family = _narrowed(study, name).family(workers=1)
         likeness = among_relatives(family, subject.model.configuration)[name]
         planned, failed = (table.dropna(subset=study.inputs) for table in (study.pending, study.failed))
         charts = {"slices": slices.charts(), "uncertainty": [doubt_chart(subject, None, planned, failed)]}
@@ -47,8 +47,3 @@ class Chapter:
         packed = sliders.packed(slices) if slices.sliders else ""
         forecasts = review(pd.concat([study.runs, study.verification]), [name])
         return cls(subject, slices, packed, charts, trends(subject), likeness.odd_one_out, forecasts)
-
-
-def _narrowed(study: Study, output: str) -> Study:
-    kept = {output: study.settings.outputs[output]}
-    return replace(study, settings=study.settings.model_copy(update={"outputs": kept}))

@@ -51,13 +51,17 @@ class Report:
         if unknown := [name for name in outputs if name not in study.outputs]:
             raise SettingError(f"The study has no output {unknown[0]!r}. {did_you_mean(unknown[0], study.outputs)}")
         model, origin, cautions = _saved(study)
-        model = model or study.model(reuse=studies.previous_model(study), workers=workers, progress=progress)
+        family = study.family(reuse=model or studies.previous_model(study), workers=workers, progress=progress)
+        model = model or study.model(family, workers=workers, progress=progress)
         verdict = _verdict(study, model, Appraisal.of(study, model, workers, progress))
         chosen = outputs or [each.name for each in verdict.worst_first[:MOST_CHAPTERS]]
         names = [name for name in model.outputs if name in chosen]
         unseen = studies.unseen(study, model).loc[lambda runs: ~seen(model, runs)]
         tolerances, budget = study.tolerances, SLIDER_BUDGET // len(names)
-        jobs = [(Subject.of(model, name, tolerances.get(name), study.allowed), study, unseen, budget) for name in names]
+        jobs = [
+            (Subject.of(model, name, tolerances.get(name), study.allowed), family.only(name), study, unseen, budget)
+            for name in names
+        ]
         return cls(study, model, origin, cautions, verdict, run_all(Chapter.of, jobs, workers, progress))
 
     def html(self) -> str:
