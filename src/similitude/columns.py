@@ -30,6 +30,11 @@ def as_frame(table: Table, role: str) -> pd.DataFrame:
         raise DataError(f"The {role} do not make a table: {error}.") from error
 
 
+def with_columns(table: pd.DataFrame, new: Mapping[str, Any]) -> pd.DataFrame:
+    """`assign` for any number of new columns: pandas warns when a hundred are added one by one."""
+    return pd.concat([table, pd.DataFrame(dict(new), index=table.index)], axis=1)
+
+
 def units_of(table: pd.DataFrame) -> Mapping[str, str]:
     """The units that `read_table` found."""
     return dict(table.attrs.get("units", {}))

@@ -11,7 +11,7 @@ import pandas as pd
 from similitude import __version__
 from similitude import solver as solvers
 from similitude.arrays import Array
-from similitude.columns import Table, Uncertainty, as_frame, column, in_units, labels, units_of
+from similitude.columns import Table, Uncertainty, as_frame, column, in_units, labels, units_of, with_columns
 from similitude.envelope import Envelope
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.measurements import Measurements
@@ -230,7 +230,7 @@ class Family:
             for name in absent:
                 if absent == self.outputs or name.casefold() in spelled:
                     column(runs, name, "runs")  # raises, offering the nearest name
-        return runs.assign(**dict.fromkeys(absent, np.nan)) if absent else runs
+        return with_columns(runs, dict.fromkeys(absent, np.nan)) if absent else runs
 
     def _configuration_in(self, runs: pd.DataFrame) -> dict[str, Any]:
         found = {

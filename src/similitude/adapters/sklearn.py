@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from similitude.arrays import Array
+from similitude.columns import with_columns
 from similitude.errors import DataError
 from similitude.family import Family
 
@@ -38,7 +39,7 @@ class MigrationRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
         if len(outputs) != y.shape[1] or set(outputs) != set(family.outputs):
             raise DataError(f"y must have a column for each of the family's outputs, {family.outputs}, and no other.")
         self._outputs = outputs
-        self.model_ = family.migrate(runs.assign(**dict(zip(outputs, y.T, strict=True))), self.configuration)
+        self.model_ = family.migrate(with_columns(runs, dict(zip(outputs, y.T, strict=True))), self.configuration)
         return self
 
     def predict(self, X: Any) -> Array:

@@ -10,7 +10,7 @@ from similitude.arrays import Array
 from similitude.campaign import accuracy
 from similitude.campaign.accuracy import Tolerances, count_of
 from similitude.campaign.space import Space
-from similitude.columns import numbers
+from similitude.columns import numbers, with_columns
 from similitude.errors import DataError, SettingError
 from similitude.family import Family
 from similitude.parallel import Progress, run_all
@@ -161,7 +161,7 @@ def _cast(family: Family, space: Space) -> tuple[dict[str, tuple[pd.DataFrame, d
 
 def _usable_rows(family: Family, table: pd.DataFrame, space: Space, configuration: dict[str, Any]) -> pd.DataFrame:
     """In an order that depends on their values alone."""
-    rows = table[family.inputs].assign(**{name: numbers(table, name, ROLE) for name in family.outputs})
+    rows = with_columns(table[family.inputs], {name: numbers(table, name, ROLE) for name in family.outputs})
     rows = rows.dropna(subset=family.inputs).dropna(subset=family.outputs, how="all")
     rows = rows[space.contains(family.schema, rows, configuration)]
     rows = rows.iloc[np.lexsort((*rows[family.outputs].to_numpy().T, *family.schema.encode(rows, ROLE).T))]

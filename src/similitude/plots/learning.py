@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from similitude.arrays import Array
+from similitude.columns import with_columns
 from similitude.family import Family
 from similitude.model import Model
 from similitude.plots import chart
@@ -32,7 +33,7 @@ class History:
     def of(cls, family: Family, model: Model) -> "History":
         total, runs = len(model.labels), model.runs
         stated = {name: f"(uncertainty of {name})" for name in family.outputs}
-        runs = runs.assign(**{stated[name]: model.measured.sd[:, model.outputs.index(name)] for name in stated})
+        runs = with_columns(runs, {stated[name]: model.measured.sd[:, model.outputs.index(name)] for name in stated})
         for name in stated:
             suspect = model.leave_one_out(name)["suspect"].to_numpy(bool)
             runs.iloc[np.flatnonzero(runs[name].notna())[suspect], list(runs).index(name)] = np.nan

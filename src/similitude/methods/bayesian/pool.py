@@ -105,7 +105,7 @@ class Pool:
     noise: float  # typical sd, over the spread
     uneven: float  # the share of its variance that is even on the other output scale
     blur: float  # sd of the mean curve's error that the modes leave out, standardised
-    steepness: float  # the mean curve's squared slope over that of a plane with the same spread
+    steepness: float  # the mean curve's squared slope over that of a plane, standardised
     relevance: Array  # (d,) each input's share of the variation
     unlikeness: Array  # (4,) how the processes differ: in level, size and shape, and beyond what the others explain
 

@@ -132,7 +132,7 @@ def _summarise(found: Likelihood, expansion: Expansion, blur: float, logarithmic
         float(noise),
         float(found.uneven),
         blur,
-        float(variation.sum() * np.exp(2 * np.log(np.abs(sizes) / spreads).mean())),
+        float(variation.sum()),
         np.where(sample.varies, variation / variation.sum(), 1 / len(variation)),
         _unlikeness(curves * np.sign(sizes) / spreads, means, spreads, found.v[rows]),
     )

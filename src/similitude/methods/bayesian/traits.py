@@ -51,6 +51,7 @@ def _of_pool(pool: Pool) -> Array:
     unlike = np.log(np.hypot(pool.unlikeness, 0.3 * pool.noise + 0.003)) + np.array([0.85, 1.5, 0.6, 3.5])
     deviation = np.clip(np.log(pool.deviation + 1e-9), -5, 2) + 1.5
     compared = np.array([*np.minimum(unlike, [4, 2, 2, 2]), deviation, np.log(min(count, 4) / 4)]) * (count > 1)
-    sizes = np.array([pool.noise, pool.blur * pool.standard, pool.steepness, expansion.tails[0], len(pool.relevance)])
+    blur, steepness = pool.blur * pool.standard, pool.steepness * pool.standard**2
+    sizes = np.array([pool.noise, blur, steepness, expansion.tails[0], len(pool.relevance)])
     logs = np.clip(np.log(sizes + 1e-9), [-7, -7, -2, -4, 0], [-0.9, 0, 3, 2, 2.3]) + np.array([3.5, 4, 0, 1, -1])
     return np.array([1, count == 1, *compared, *logs])
