@@ -14,7 +14,7 @@ FLATTEN = 0.3  # the power of the members' weights: a run should also serve if a
 
 
 class Planner:
-    """The mixture as one Gaussian process with the same covariance, conditioned on one pick after another.
+    """The members' covariances summed into one Gaussian process, conditioned on one pick after another.
 
     A greedy pick sits in the middle of what is unknown, where the next pick cannot complement it. So each
     candidate is scored beside the best partners for the runs that will follow.
@@ -24,7 +24,7 @@ class Planner:
         self._forecast, self._x = forecast, candidates
         self._candidates, area = _Points(forecast, candidates), _Points(forecast, region)
         emphasis = np.ones(len(region))
-        if relative:
+        if relative:  # a reading that is small but unknown must not take all
             emphasis /= area.value**2 + np.exp(forecast.mixture.weights @ np.log(area.variances))
         # Halving an error is worth the same at any size, so each member counts by the share of its own that goes.
         self._weights = forecast.mixture.weights**FLATTEN / (area.variances @ emphasis)
@@ -98,11 +98,9 @@ class _Points:
         self.noise = posterior.scatter(sight.means, sight.uneven, True) * self.slope**2
         self.variances = unknown * self.slope**2 + self.apart**2 + self.noise  # (P, m) of a reading about `value`
         width = sight.features.shape[2]
-        sizes = np.sqrt(posterior.mixture.variances[:, None, :width])
-        self.features = np.hstack([*(self.slope * posterior.spread)[..., None] * sight.features * sizes])
-        self.explained = np.hstack(
-            [*(self.slope * posterior.spread)[..., None] * (sight.cross @ posterior.whitening.mT)]
-        )
+        unit = (self.slope * posterior.spread)[..., None]
+        self.features = np.hstack([*unit * sight.features * np.sqrt(posterior.mixture.variances[:, None, :width])])
+        self.explained = np.hstack([*unit * (sight.cross @ posterior.whitening.mT)])
 
     def covariance(self, other: "_Points", weights: Array) -> Array:
         """The sum over the members, with these weights."""

@@ -90,7 +90,7 @@ class Amendment:
         gradient = np.zeros_like(z)
         for k, committee in enumerate(self.base.committees):
             value, rate, spread = committee.expand(z)
-            curves[:, k], slope = self._scaled(value)
+            curves[:, k], slope = self._scaled(value, spread)
             spreads[:, k] = spread * slope
             gradient += (c.gains[..., k] * slope)[:, None] * rate
         slopes = np.hstack([np.ones((len(x), 1)), curves, x - MIDDLE, gradient * (z - c.shift - MIDDLE), gradient])
@@ -108,14 +108,16 @@ class Amendment:
         own = self.base.committees[: len(self.base.names)]
         return float(np.median([each.noise * (y if each.logarithmic else 1) * self.old.slope(y) for each in own]))
 
-    def _scaled(self, value: Array) -> tuple[Array, Array]:
-        """With its slope. A network may dip below zero, so before a logarithm it levels off smoothly at a floor."""
+    def _scaled(self, value: Array, spread: Array | float = 0.0) -> tuple[Array, Array]:
+        """With its slope. A network may dip below zero, so before a logarithm it levels off smoothly at a floor.
+
+        The slope is taken across the networks' `spread`, or it would have a narrow spike where they cross zero.
+        """
         if not self.old.logarithmic:
             return self.old.apply(value), self.old.slope(value)
         floor = FLOOR * self.base.lowest
-        return self.old.apply(floor * np.exp(np.arcsinh(value / (2 * floor)))), self.old.slope(
-            np.hypot(value, 2 * floor)
-        )
+        size = np.sqrt(value**2 + 4 * floor**2 + 4 * spread**2)
+        return self.old.apply(floor * np.exp(np.arcsinh(value / (2 * floor)))), self.old.slope(size)
 
     @staticmethod
     def _combine(x: Array, c: Coefficients, curves: Array) -> Array:
