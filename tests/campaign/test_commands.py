@@ -1,3 +1,6 @@
+import shlex
+import sys
+
 import pandas as pd
 import pytest
 
@@ -108,3 +111,71 @@ def test_rehearse_answers_and_names_the_odd_one_out(folder, similitude, existing
     assert status == 0
     assert "The odd one out is odd." in printed
     assert "Runs to bring y within 5 % of reading, worst case:" in printed
+
+
+def test_rehearse_keeps_each_tolerance_to_its_own_output(folder, similitude, existing):
+    existing.assign(w=2 * existing["y"]).to_csv(folder / "old.csv", index=False)
+    with (folder / "study.toml").open("a") as settings:
+        settings.write('unit = "kPa"\n[outputs.w]\nunit = "N"\ntolerance = "0.1 N"')
+    status, printed = similitude("rehearse", folder, "--most-runs", 1)
+    assert (status, "w: error in N" in printed) == (0, True)
+
+
+def test_candidates_outside_the_stated_range_are_not_planned(folder, similitude):
+    (folder / "allowed.csv").write_text("x,z\n1.5,0\n1.0000000000001,0\n0.5,0.5\n")
+    similitude("plan", folder, "--candidates", folder / "allowed.csv")
+    assert set(Study.open(folder).pending["x"]) == {0.5, 1}
+
+
+def test_a_frozen_model_is_tested_within_the_range_as_it_now_stands(folder, similitude, frozen):
+    settings = folder / "study.toml"
+    settings.write_text(settings.read_text().replace("[0, 1]", "[0, 0.3]"))
+    assert frozen.hash[:12] in similitude("plan", folder, "--verify")[1]
+    assert pd.read_csv(folder / "runs/003.csv")["x"].max() <= 0.3
+
+
+def test_new_runs_are_told_from_old_and_corrected_ones_in_a_sorted_sheet(folder, similitude, fill):
+    similitude("plan", folder, "-n", 10)
+    fill()
+    whole = pd.read_csv(path := folder / "runs/001.csv")
+    half = whole.assign(y=whole["y"].head(5))
+    half.to_csv(path, index=False)
+    similitude("fit", folder)
+    half.assign(y=half["y"] + 0.01).to_csv(path, index=False)
+    assert similitude("verify", folder)[0] == 2
+    whole[::-1].to_csv(path, index=False)
+    assert "The error on 5 runs" in similitude("verify", folder)[1]
+    lines = [line.split()[0] for line in similitude("fit", folder)[1].splitlines() if line.endswith("inside")]
+    assert lines == [f"runs/001.csv:{line}" for line in range(2, 7)]
+
+
+def test_fitted_runs_are_refused_without_their_achieved_settings_too(folder, similitude, fill):
+    similitude("plan", folder, "-n", 8)
+    fill(x_achieved=lambda sheet: sheet["x"] + 0.004)
+    similitude("fit", folder)
+    pd.read_csv(folder / "runs/001.csv")[["x", "z", "y"]].to_csv(folder / "summary.csv", index=False)
+    status, printed = similitude("verify", folder, "--runs", folder / "summary.csv")
+    assert (status, "was fitted to 8 of these 8 runs" in printed) == (2, True)
+
+
+def test_a_pass_names_the_verification_runs_that_failed_and_ends_the_campaign(folder, similitude, fill, frozen):
+    fill(status=["unstart", *[""] * 5])
+    status, printed = similitude("verify", folder)
+    assert (status, "runs that failed: runs/002.csv:2." in printed) == (0, True)
+    assert "Next: `similitude report`" in similitude("fit", folder)[1]
+
+
+def test_unfreeze_names_the_verification_runs_that_it_cannot_free(folder, similitude):
+    with (folder / "study.toml").open("a") as settings:
+        settings.write('[new]\nname = "b"\nlearn_from = 4')
+    printed = similitude("fit", folder, "--unfreeze")[1]
+    assert ("raise `learn_from`" in printed, "4 runs (24 kept for verification)" in printed) == (True, True)
+
+
+def test_the_loop_passes_over_rows_whose_results_it_could_not_file(folder, similitude):
+    (folder / "runs").mkdir()
+    (folder / "runs/001.csv").write_text("rank,x,z,y\n1,0.1,0,\n1,0.2,0,\n1.5,0.3,0,\n2,0.4,0,\n")
+    command = shlex.join([sys.executable, "-c", "print('y = 4')"])
+    status, printed = similitude("loop", folder, "--command", command, "--budget", 2)
+    assert (status, "so not runs/001.csv:3, runs/001.csv:4." in printed) == (1, True)
+    assert Study.open(folder).runs["x"].tolist() == [0.1, 0.4]

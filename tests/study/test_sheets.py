@@ -140,3 +140,24 @@ def test_a_table_from_outside_the_study_is_read_like_a_sheet(make, tmp_path):
     study, notes = make({"extra.csv": sheet}, x='unit = "bar"'), []
     assert study.read_points(tmp_path / "extra.csv", notes).x.tolist() == pytest.approx([1.1, 3])
     assert "extra.csv:3" in notes[0] and not len(study.runs)
+
+
+@pytest.mark.parametrize("word", ["pending", "OK"])
+def test_a_status_that_says_nothing_does_not_hide_a_failure(make, word):
+    sheet = f"rank,x,y,status\n1,1,,{word}\n2,2,5,{word}\n"
+    study = make({"runs/001.csv": sheet, "runs/001 copy.csv": sheet.replace(f"5,{word}", "5,failed")})
+    study.record(study.pending.index[0], failure="timed out")
+    assert sorted(Study.open(study.folder).failed.x) == [1, 2]
+
+
+def test_a_result_is_not_recorded_under_a_rank_that_another_row_has(make):
+    study = make({"runs/001.csv": "rank,x,y\n1,1,10\n1,2,\n2,3,\n,3,\n"})
+    assert study.recordable.index.tolist() == ["runs/001.csv:4"]
+    with pytest.raises(DataError, match="rank of its own"):
+        study.record("runs/001.csv:3", {"y": 1})
+
+
+def test_an_achieved_value_far_from_the_planned_one_is_noted(make):
+    study = make({"runs/001.csv": "x,x_achieved,y\n1.5,1.9,25\n2.7,27,80\n9,,900\n"})
+    [note] = study.notes
+    assert "in runs/001.csv:3: 27 against 2.7" in note

@@ -109,7 +109,8 @@ class Space:
             model.schema.encode(table, "candidates")
             for variable in (v for v in variables if v.name in self.ranges):
                 values = numbers(table, variable.name, "candidates")
-                table = table[(variable.low <= values) & (values <= variable.high)]
+                margin = 1e-9 * variable.span  # an end of the range may have come through a change of unit
+                table = table[(variable.low - margin <= values) & (values <= variable.high + margin)]
             kept = table[self._within_limits(table, model.configuration)]
         elif self._grid_size(variables, fixed) <= LARGEST_GRID:
             axes = [self._at(v, (np.arange(n := self._count(v, fixed)) + 0.5) / n, fixed) for v in variables]

@@ -10,8 +10,8 @@ from similitude.campaign.execution import Result
 from similitude.campaign.journal import History, alone_on
 from similitude.campaign.space import Space
 from similitude.campaign.stopping import Advice, advise
-from similitude.campaign.verification import Verification, seen, verify
-from similitude.errors import ModelFileError
+from similitude.campaign.verification import Verification, places_among, seen, verify
+from similitude.errors import DataError, ModelFileError
 from similitude.model import Model
 from similitude.model_file import load
 from similitude.study import Study
@@ -23,6 +23,7 @@ def space(study: Study) -> Space:
     """What study.toml allows."""
     inputs = study.settings.inputs
     return Space(
+        ranges={name: given.range for name, given in inputs.items() if given.range},
         levels={name: levels for name, given in inputs.items() if (levels := given.levels or given.categories)},
         steps={name: given.step for name, given in inputs.items() if given.step},
         expected={name: given.expected for name, given in inputs.items() if not given.settable},
@@ -49,10 +50,35 @@ def awaits_verification(study: Study) -> bool:
 
 def unseen(study: Study, model: Model) -> pd.DataFrame:
     """The runs to verify a model on: the verification runs, or without any, those made since it was fitted."""
-    if awaits_verification(study):
-        return study.verification
-    # A run that was corrected since the fit has new readings, but the model has seen its earlier self.
-    return study.runs[~seen(model, study.runs) & ~study.runs.index.isin(model.labels)]
+    return study.verification if awaits_verification(study) else runs_since(study, model)
+
+
+def runs_since(study: Study, model: Model | None) -> pd.DataFrame:
+    """The runs that were made since the model was fitted, in whatever order the sheets' rows now stand."""
+    runs = study.runs
+    if model is None or _mismatch(study, model):
+        return runs
+    try:
+        known = seen(model, runs)
+    except DataError:  # a category that the model has not met
+        return runs[~runs.index.isin(model.labels)]
+    # A run that was corrected has new readings, but stands in the row of its earlier self, which is now nowhere.
+    fitted = model.runs
+    return runs[~known & ~runs.index.isin(fitted.index[places_among(model, fitted, runs) < 0])]
+
+
+def as_achieved(study: Study, model: Model, runs: pd.DataFrame) -> pd.DataFrame:
+    """Copies of the study's runs get back the achieved and measured inputs without which they would pass for new."""
+
+    def as_planned(table: pd.DataFrame) -> pd.DataFrame:
+        inputs = study.settings.inputs.items()
+        return table.assign(**{k: table[f"{k}_commanded"] if given.settable else given.expected for k, given in inputs})
+
+    fitted, runs = study.runs[seen(model, study.runs)], runs.copy()
+    places = places_among(model, as_planned(runs), as_planned(fitted))
+    for name in study.inputs:
+        runs.loc[places >= 0, name] = fitted[name].to_numpy()[places[places >= 0]]
+    return runs
 
 
 def verification(study: Study, model: Model | None = None) -> Verification | None:
@@ -138,7 +164,7 @@ class Sheets:
         study = self.study = Study.open(self.study.folder)
         finished = (study.runs, study.verification, study.failed, study.excluded)
         spent = sum(int(table["rank"].notna().sum()) for table in finished if "rank" in table.columns)
-        return History(study.runs, study.verification, study.failed, study.pending.dropna(subset="rank"), spent)
+        return History(study.runs, study.verification, study.failed, study.recordable, spent)
 
     def add(self, plan: pd.DataFrame, model: Model, purpose: str) -> None:
         self.study.write_sheet(plan, model, purpose=purpose)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from similitude.arrays import Array, Mask
+from similitude.arrays import Array, Indices, Mask
 from similitude.campaign import accuracy
 from similitude.campaign.accuracy import Tolerances, count_of, rms
 from similitude.campaign.failures import nearest
@@ -43,7 +43,7 @@ class Finding:
 
     def __str__(self) -> str:
         if not self.runs:
-            return f"{self.output}: too few runs. None of them has this output."
+            return f"{self.output}: too few runs. None has a result for it."
         words = self.tolerance.describe
         bounds = f"between {words(self.lower)} and {words(self.upper)}"
         if np.isinf(self.upper):
@@ -114,13 +114,20 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
 
 def seen(model: Model, runs: pd.DataFrame) -> Mask:
     """Which runs the model was fitted to: those with the setting of one of its runs, and the same readings."""
+    return places_among(model, runs, model.runs) >= 0
+
+
+def places_among(model: Model, runs: pd.DataFrame, others: pd.DataFrame) -> Indices:
+    """For each run, the place of a row of `others` with its setting and readings, or -1 if there is none."""
     x, readings = encoded(model, runs, "runs"), _readings(model, runs)
-    known = np.zeros(len(runs), dtype=bool)
-    for setting, fitted in zip(model.measured.x, model.runs[model.outputs].to_numpy(dtype=float), strict=True):
+    places = np.full(len(runs), -1)
+    for place, (setting, theirs) in enumerate(
+        zip(encoded(model, others, "runs"), _readings(model, others), strict=True)
+    ):
         rows = np.flatnonzero(nearest(x, setting[None]) < SAME_SETTING)
-        same = np.isclose(readings[rows], fitted, rtol=SAME_READING, atol=0)
-        known[rows] |= same.any(axis=1) & (same | np.isnan(readings[rows] + fitted)).all(axis=1)
-    return known
+        same = np.isclose(readings[rows], theirs, rtol=SAME_READING, atol=0)
+        places[rows[same.any(axis=1) & (same | np.isnan(readings[rows] + theirs)).all(axis=1)]] = place
+    return places
 
 
 def _readings(model: Model, runs: pd.DataFrame) -> Array:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
-from similitude.cli.study_notes import figures, open_study, titled
+from similitude.cli.study_notes import figures, open_study, show_notes, titled
 from similitude.parallel import AS_NEEDED
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 SHOWN_RESULTS = 30
 SHOWN_OUTPUTS = 8
+_TO_FREE = "To learn from those, change their `purpose` to 'fit', or raise `learn_from` in study.toml."
 
 
 def fit(
@@ -32,11 +33,13 @@ def fit(
     from similitude.campaign.accuracy import count_of
     from similitude.campaign.appraisal import Appraisal
     from similitude.study import Study
+    from similitude.study.parts import listed
 
     study = open_study(folder)
     if unfreeze:
         study.release()
-        study = Study.open(folder)
+        if len(kept := (study := Study.open(folder)).verification):
+            show_notes([f"--unfreeze frees only the sheets under runs/, so not {listed(kept.index, 3)}. {_TO_FREE}"])
     previous = studies.previous_model(study)
     with progress_bar("Fitting") as progress:
         model = study.model(reuse=previous, workers=workers, progress=progress)
@@ -59,12 +62,12 @@ def fit(
 
 def _show_results(study: "Study", previous: "Model | None") -> None:
     """The results that the last saved model had not seen, or else those of the latest sheet."""
-    from similitude.campaign import review
+    from similitude.campaign import review, studies
     from similitude.study.sheets import path_in
 
     if not len(results := review(study.runs, study.outputs)):
         return
-    if not len(new := results[~results.index.isin(previous.labels if previous else ())]):
+    if not len(new := results[results.index.isin(studies.runs_since(study, previous).index)]):
         new = results[results.index.map(path_in) == path_in(results.index[-1])]
     shown = new if len(new) <= SHOWN_RESULTS else new.sort_values("inside", kind="stable").head(SHOWN_RESULTS)
     moved = _off_plan(study)
@@ -108,6 +111,8 @@ def _show_account(study: "Study", model: "Model", appraisal: "Appraisal") -> Non
         print(f"\n{checked}\nGo on: the verification runs overrule the estimate. `fit --unfreeze` learns from them.")
     elif not advice.done:
         print(f"\n{advice}")
+    elif checked and checked.verdict == "pass" and studies.is_frozen(study, model):
+        print("\nStop: the tolerance is met, and the model passes its verification runs. Next: `similitude report`.")
     else:
         print(f"\n{advice} Next: `similitude {'verify' if studies.awaits_verification(study) else 'plan --verify'}`.")
 

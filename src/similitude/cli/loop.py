@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from similitude.cli.console import StudyFolder, progress_bar
-from similitude.cli.study_notes import open_study
+from similitude.cli.study_notes import open_study, show_notes
 from similitude.errors import SettingError
 
 if TYPE_CHECKING:
@@ -33,8 +33,13 @@ def loop(
 
     from similitude.campaign import Command, studies
     from similitude.campaign.closed_loop import Loop
+    from similitude.study.parts import listed
 
     simulation, study = Command(_words(command)), open_study(folder)
+    if len(stranded := study.pending.index.difference(study.recordable.index)):
+        show_notes(
+            [f"The loop runs only rows under runs/ with a whole `rank` of their own, so not {listed(stranded)}."]
+        )
     with progress_bar("Fitting") as progress:
         family = study.family(reuse=studies.previous_model(study), progress=progress)
     ledger = studies.Sheets(study)

@@ -55,7 +55,8 @@ def rehearse(
 def _show_curves(rehearsal: "Rehearsal", output: str, tolerance: "Tolerance | None") -> None:
     from similitude.campaign.rehearsal import typical
 
-    alone, migrated = (rehearsal.errors(output, tolerance, migrated=way) for way in (False, True))
+    own = {output: tolerance} if tolerance else None  # a bare one would be taken for every output, in any unit
+    alone, migrated = (rehearsal.errors(output, own, migrated=way) for way in (False, True))
     if alone.empty:
         return
     curves = {"alone": typical(alone)}

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from similitude.cli.console import StudyFolder, progress_bar
-from similitude.cli.study_notes import open_study, read_points
+from similitude.cli.study_notes import open_study, read_points, show_notes
 from similitude.errors import DataError
 
 STATUSES = {"pass": 0, "fail": 1, "too few runs": 3}
@@ -23,10 +23,13 @@ def verify(
     """
     from similitude import campaign
     from similitude.campaign import studies
+    from similitude.study.parts import listed
 
     study = open_study(folder)
     judged = studies.model_named(study, model)
-    table = read_points(study, runs) if runs else studies.unseen(study, judged)
+    table = studies.as_achieved(study, judged, read_points(study, runs)) if runs else studies.unseen(study, judged)
+    if not runs and len(lost := study.failed.query("purpose == 'verify'")):
+        show_notes([f"The verdict says nothing of the settings near the runs that failed: {listed(lost.index)}."])
     if not (runs or len(table) or studies.awaits_verification(study)):
         raise DataError(
             f"The study has no run that model {judged.hash[:12]} has not seen. "

@@ -100,6 +100,16 @@ class Study:
                 ranges[name] = [float(values.min()), float(values.max())]
         return ranges
 
+    @property
+    def recordable(self) -> pd.DataFrame:
+        """The pending rows that `record` takes. A result is filed by sheet and rank, so these must name one row."""
+        finished = (self.runs, self.verification, self.failed, self.excluded)
+        ranks = pd.concat([table["rank"].astype(float) for table in (*finished, self.pending)]).dropna()
+        origins = pd.Series([sheets.origin_of(sheets.path_in(row)) for row in ranks.index], ranks.index, dtype=str)
+        own = ~pd.DataFrame({"origin": origins, "rank": ranks}).duplicated()
+        usable = own & (ranks % 1 == 0) & origins.str.startswith(f"{sheets.FOLDER}/")
+        return self.pending[self.pending.index.isin(ranks.index[usable])]
+
     def family(
         self, *, reuse: Model | None = None, workers: int | None = None, progress: Progress | None = None
     ) -> Family:
@@ -226,12 +236,15 @@ class Study:
         """Put the outcome of a pending row on disk, atomically and beside its sheet, which stays as it is.
 
         Args:
-            row: A label from the index of `pending`.
+            row: A label from the index of `recordable`.
             results: Outputs or their sources, and any achieved inputs, in the study's units.
             failure: Why the run failed, if it did.
         """
-        if not float(rank := self.pending["rank"].get(row, np.nan)).is_integer():
-            raise DataError(f"{row} is not a pending row with a whole rank, so a result cannot be recorded for it.")
+        if (rank := self.recordable["rank"].get(row)) is None:
+            raise DataError(
+                f"{row} is not a pending row under {sheets.FOLDER}/ with a whole rank of its own, "
+                "so a result cannot be recorded for it."
+            )
         values = {name: self.pending[name].loc[row] for name, given in self.settings.inputs.items() if given.settable}
         values |= {f"{name}_achieved" if name in self.inputs else name: v for name, v in (results or {}).items()}
         values |= {} if failure is None else {"status": "failed", "note": failure}

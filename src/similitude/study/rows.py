@@ -29,6 +29,9 @@ def merge_copies(table: pd.DataFrame, settings: Settings, notes: list[str]) -> p
     keys["repeat"] = keys.groupby([paths, "rank"], dropna=False).cumcount()  # a user may add a row for a repeat
     if not len(keys := keys[keys["rank"].notna() & keys.duplicated(keep=False)]):
         return table
+    # "ok" and "pending" say no more than an empty cell, and must not hide the "failed" of another copy.
+    idle = table["status"].map(_word_key).isin([_word_key(word) for word in _STATUSES[""]])
+    table = table.assign(status=table["status"].where(~idle))
     entered = [*settings.outputs, *(s for name in settings.outputs for s in sheets.sources_of(name, settings))]
     entered += [f"{name}_achieved" for name in settings.inputs]
     recorded, filled = paths.str.endswith(".json"), table[[*entered, "status", FAULT]].notna().any(axis=1)
@@ -139,6 +142,21 @@ def note_repeats(table: pd.DataFrame, settings: Settings, notes: list[str]) -> N
         notes.append(f"The same settings and results as in an earlier row are in {listed(repeats)}. All count as runs.")
 
 
+def note_far_from_plan(table: pd.DataFrame, existing: pd.DataFrame, settings: Settings, notes: list[str]) -> None:
+    """A slipped decimal point in an achieved value spoils the fit, and no other run is near enough to contradict it."""
+    for name, given in settings.inputs.items():
+        if table[name].dtype == object:
+            continue
+        planned = table[f"{name}_commanded"] if given.settable else table[f"{name}_expected"]
+        known = pd.Series([existing[name].min(), existing[name].max(), *(given.range or given.levels or ())])
+        span = known.max() - known.min()
+        if span > 0 and len(far := table.index[(table[name] - planned).abs() > span]):
+            notes.append(
+                f"{name!r} is further from its planned value than its whole range in {listed(far)}: "
+                f"{table[name][far[0]]:g} against {planned[far[0]]:g}. Check it for a typing error or another unit."
+            )
+
+
 def spread_evenly(table: pd.DataFrame, inputs: Sequence[str], count: int) -> Mask:
     """`count` rows, each as far as can be from those before it, whatever the order of the rows."""
     chosen = np.zeros(len(table), dtype=bool)
@@ -162,13 +180,17 @@ def _refuse(rows: "pd.Index[Any]", fault: str, remedy: str) -> None:
 
 
 def _standard(cells: "pd.Series[Any]", meanings: Mapping[str, Sequence[str]]) -> "pd.Series[Any]":
-    known = {name_key(word.replace("-", "")): meaning for meaning, words in meanings.items() for word in words}
-    found = cells.map(lambda word: known.get("" if pd.isna(word) else name_key(word.replace("-", ""))))
+    known = {_word_key(word): meaning for meaning, words in meanings.items() for word in words}
+    found = cells.map(lambda word: known.get(_word_key(word)))
     if len(strange := cells[found.isna()]):
         choices = " or ".join(repr(meaning) for meaning in meanings if meaning)
         remedy = f"Write {choices} there, or nothing, and put remarks under 'note'."
         _refuse(strange.index, f"column {cells.name!r} holds {strange.iloc[0]!r}", remedy)
     return found.astype(object)
+
+
+def _word_key(word: Any) -> str:
+    return "" if pd.isna(word) else name_key(word.replace("-", ""))
 
 
 def _check_agree(first: pd.DataFrame, second: pd.DataFrame, names: Sequence[str]) -> None:
