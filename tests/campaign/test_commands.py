@@ -179,3 +179,14 @@ def test_the_loop_passes_over_rows_whose_results_it_could_not_file(folder, simil
     status, printed = similitude("loop", folder, "--command", command, "--budget", 2)
     assert (status, "so not runs/001.csv:3, runs/001.csv:4." in printed) == (1, True)
     assert Study.open(folder).runs["x"].tolist() == [0.1, 0.4]
+
+
+def test_a_category_added_since_the_freeze_is_named(folder, similitude, existing):
+    existing.assign(fuel=["gas", "oil"] * 42).to_csv(folder / "old.csv", index=False)
+    settings = folder / "study.toml"
+    settings.write_text(settings.read_text() + '[inputs.fuel]\ncategories = ["gas", "oil"]')
+    similitude("plan", folder, "--verify")
+    assert similitude("verify", folder)[0] == 3
+    settings.write_text(settings.read_text().replace('"oil"', '"oil", "coal"'))
+    status, printed = similitude("verify", folder)
+    assert (status, "differ in the categories of 'fuel'" in printed) == (2, True)

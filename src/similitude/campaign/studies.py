@@ -132,6 +132,9 @@ def _mismatch(study: Study, model: Model) -> str:
     units = {v.name: v.unit for v in model.schema.inputs} | {v.name: v.unit for v in model.schema.outputs}
     if changed := [name for name, unit in units.items() if unit != study.units.get(name, "")]:
         return f"the unit of {changed[0]!r}"
+    for variable in model.schema.inputs:
+        if not set(study.settings.inputs[variable.name].categories or ()) <= set(variable.levels):
+            return f"the categories of {variable.name!r}"
     return "" if model.configuration == study.configuration else "their configuration"
 
 
