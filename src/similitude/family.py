@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from similitude import __version__
 from similitude import solver as solvers
 from similitude.arrays import Array
 from similitude.columns import Table, Uncertainty, as_frame, column, in_units, labels, units_of, with_columns
 from similitude.envelope import Envelope
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.measurements import Measurements
-from similitude.methods import method_named, options_for, options_text
+from similitude.methods import method_named, options_for, options_text, revision
 from similitude.methods.interface import Base, Runs, Source, Surrogate
 from similitude.model import Model
 from similitude.parallel import Progress, run_all
@@ -176,6 +175,7 @@ class Family:
             surrogates=tuple(run_all(_migrate, jobs, workers, progress)),
             envelope=Envelope.around(np.vstack([lesson.outline, measured.x])),
             existing_hash=lesson.digest,
+            revision=revision(self.method),
         )
 
     def __repr__(self) -> str:
@@ -208,8 +208,8 @@ class Family:
         return self._lessons[key]
 
     def _bases_of(self, model: Model, existing_hash: str) -> list[Base]:
-        ours = __version__, self.method, options_text(self._options), self.schema, existing_hash
-        if ours != (model.version, model.method, model.options, model.schema, model.existing_hash):
+        ours = revision(self.method), options_text(self._options), self.schema, existing_hash
+        if ours != (model.revision, model.options, model.schema, model.existing_hash):
             return []
         return [base for surrogate in model.surrogates if (base := surrogate.lesson())]
 
@@ -248,9 +248,9 @@ class _Lesson:
 
 def _outline(relatives: list[Relative]) -> Array:
     x = np.vstack([relative.measured.x for relative in relatives])
+    x = x[np.lexsort(x.T)]  # so that not even the rounding depends on the order of the rows
     if len(x) <= 2000:
         return x
-    x = x[np.lexsort(x.T)]
     extremes = [*np.nan_to_num(x, nan=0.5).argmin(axis=0), *np.nan_to_num(x, nan=0.5).argmax(axis=0)]
     return x.take(np.union1d(extremes, np.linspace(0, len(x) - 1, 2000).astype(int)), axis=0)
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from similitude import __version__, bulk, suggestion
+from similitude import bulk, suggestion
 from similitude.arrays import Array
 from similitude.columns import Table, label
 from similitude.envelope import Envelope
@@ -38,7 +38,7 @@ class Model:
     surrogates: tuple[Surrogate, ...]  # one for each output
     envelope: Envelope
     existing_hash: str
-    version: str = __version__  # of the release that fitted it
+    revision: str  # of the code that fitted it
 
     @classmethod
     def assemble(cls, *, schema: Schema, configuration: Mapping[str, Any], labels: Any, **parts: Any) -> "Model":

@@ -39,8 +39,8 @@ class _Shared:
 
 def save(model: Model, path: str | PathLike[str]) -> None:
     text = _text(_body(model))
-    header = {"format": FORMAT, "format_version": VERSION, "package_version": model.version}
-    hashes = {"hash": _named(model, _hash(text)).hash, "data_hash": model.data_hash}
+    header = {"format": FORMAT, "format_version": VERSION, "package_version": __version__}
+    hashes = {"hash": _named(model, _hash(text)).hash, "data_hash": model.data_hash, "revision": model.revision}
     write_text(Path(path), json.dumps(header | hashes, indent=1)[:-2] + f',\n "model": {text}\n}}\n')
 
 
@@ -64,12 +64,12 @@ def load(path: str | PathLike[str]) -> Model:
         body = document["model"]
         if version != VERSION or document["hash"] != _hash(_text(body)):
             raise ModelFileError("Its contents do not match its hash.")
-        shared, release = _adapter(_Shared).validate_python(body), str(document["package_version"])
+        shared, revision = _adapter(_Shared).validate_python(body), str(document.get("revision"))
         adapter = _adapter(method_named(shared.method).Surrogate)
         surrogates = tuple(adapter.validate_python(body["surrogates"][k]) for k in range(len(shared.schema.outputs)))
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise ModelFileError(f"{damaged} {error if isinstance(error, ModelFileError) else ''}".strip()) from error
-    return _named(Model.assemble(surrogates=surrogates, version=release, **vars(shared)), document["hash"])
+    return _named(Model.assemble(surrogates=surrogates, revision=revision, **vars(shared)), document["hash"])
 
 
 def fingerprint(model: Model) -> str:

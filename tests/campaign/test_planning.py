@@ -165,3 +165,13 @@ def test_a_tolerance_on_the_reading_draws_the_runs_to_where_readings_are_small()
     model = family.migrate(pd.DataFrame({"x": x[[0, 20, 39]], "y": np.exp(3.5 * x[[0, 20, 39]])}))
     middles = [plan(model, 4, tolerance=tolerance)["x"].mean() for tolerance in ("2 %", "2 % of full scale")]
     assert middles[0] < middles[1] - 0.1
+
+
+@pytest.mark.parametrize("made", [[], [0.1, 0.5, 0.9]])
+def test_a_batch_on_clean_data_has_no_near_repeats(made):
+    def rows(x, size):
+        return pd.DataFrame({"x": x, "rig": size, "y": np.exp(5 * x * size**0.3) + 0.2 * size * np.sin(9 * x)})
+
+    existing = pd.concat([rows(np.linspace(0, 1, 15), size) for size in (1, 1.2, 1.5)])
+    model = Family.fit(existing, inputs=["x"], outputs=["y"], process="rig").migrate(rows(np.array(made), 1.35))
+    assert np.diff(np.sort(plan(model, 4, tolerance="2 %")["x"])).min() > 0.01

@@ -1,11 +1,15 @@
 """The migration methods. They see arrays of one output only: names, units and files stop above them."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, fields
+from functools import cache
 from importlib import import_module
+from importlib.resources import files
 from typing import Any, cast
 
+from similitude import __version__
 from similitude.errors import SettingError, did_you_mean
 from similitude.methods.interface import Method
 
@@ -16,6 +20,13 @@ def method_named(name: str) -> Method:
     if name not in NAMES:
         raise SettingError(f"There is no method {name!r}. {did_you_mean(name, NAMES)}")
     return cast(Method, import_module(f"similitude.methods.{name}"))
+
+
+@cache
+def revision(name: str) -> str:
+    """A hash of the release and the method's files. While it holds, the same data gives the same fit."""
+    parts = sorted((part for part in files(f"{__name__}.{name}").iterdir() if part.is_file()), key=str)
+    return hashlib.sha256(b"".join([__version__.encode(), *(part.read_bytes() for part in parts)])).hexdigest()
 
 
 def options_for(method: str, given: Mapping[str, Any]) -> Any:

@@ -4,12 +4,14 @@ import numpy as np
 
 from similitude.arrays import Array
 from similitude.methods.bayesian.forecast import Forecast
+from similitude.methods.bayesian.kernel import gaussian, squared_distances
 from similitude.methods.bayesian.terms import WHITES
 
 FIRST_RUNS = 3  # no campaign has fewer, so these are planned as one batch
 LOOKAHEAD = (2, 4)  # the fewest and the most runs that are weighed together
 DISAGREEMENT = 1.4  # how much the members' differences count, beside their own variances
 LEAST = 1e-7  # the share of a candidate's variance that stays whatever is picked, since rounding hides it
+BLUR = 0.03  # of a range. The base's own error is white to the model, but a repeat would meet the same one.
 FLATTEN = 0.3  # the power of the members' weights: a run should also serve if a runner-up proves right
 
 
@@ -23,14 +25,17 @@ class Planner:
     def __init__(self, forecast: Forecast, candidates: Array, region: Array, budget: int, relative: bool) -> None:
         self._forecast, self._x = forecast, candidates
         self._candidates, area = _Points(forecast, candidates), _Points(forecast, region)
-        emphasis = np.ones(len(region))
+        variances, emphasis = area.doubt + area.noise, np.ones(len(region))
         if relative:  # a reading that is small but unknown must not take all
-            emphasis /= area.value**2 + np.exp(forecast.mixture.weights @ np.log(area.variances))
+            emphasis /= area.value**2 + np.exp(forecast.mixture.weights @ np.log(variances))
         # Halving an error is worth the same at any size, so each member counts by the share of its own that goes.
-        self._weights = forecast.mixture.weights**FLATTEN / (area.variances @ emphasis)
-        self._weights /= self._weights @ area.variances @ emphasis
-        self._variances = self._weights @ self._candidates.variances
-        self._least = self._weights @ self._candidates.noise + LEAST * self._variances
+        odds, totals = forecast.mixture.weights**FLATTEN, variances @ emphasis
+        odds /= odds.sum()
+        self._weights = odds / totals
+        # A mean of the noise's sd, not of its variance: a few members that expect much noise must not ask for repeats.
+        noise = (odds @ np.sqrt(self._candidates.noise / totals[:, None])) ** 2
+        self._variances = self._weights @ self._candidates.doubt + noise
+        self._least = noise + LEAST * self._variances
         self._shared = self._candidates.covariance(area, self._weights) * np.sqrt(emphasis)
         self._horizon = max(budget, FIRST_RUNS - len(forecast.posterior.runs.y))
         self._columns: dict[int, Array] = {}
@@ -95,8 +100,10 @@ class _Points:
         self.value = shares @ medians
         self.slope = np.where(forecast.logarithmic[:, None], medians, 1.0)[forecast.scale]  # (P, m) dy/dz
         self.apart = DISAGREEMENT * (apart * self.slope + (medians - self.value)[forecast.scale])
-        self.noise = posterior.scatter(sight.means, sight.uneven, True) * self.slope**2
-        self.variances = unknown * self.slope**2 + self.apart**2 + self.noise  # (P, m) of a reading about `value`
+        blur, scatter = (posterior.scatter(sight.means, sight.uneven, noise) for noise in (False, True))
+        self.x, self.blur = x, np.sqrt(blur) * self.slope
+        self.doubt = (unknown + blur) * self.slope**2 + self.apart**2  # (P, m) the variance of the curve about `value`
+        self.noise = np.maximum(scatter - blur, 0) * self.slope**2
         width = sight.features.shape[2]
         unit = (self.slope * posterior.spread)[..., None]
         self.features = np.hstack([*unit * sight.features * np.sqrt(posterior.mixture.variances[:, None, :width])])
@@ -108,6 +115,7 @@ class _Points:
         total = self.apart.T @ (other.apart * weights[:, None])
         total += self.features @ (other.features * np.repeat(weights, width)).T
         total -= self.explained @ (other.explained * np.repeat(weights, len(self.posterior.runs.y))).T
+        total += self.blur.T @ (other.blur * weights[:, None]) * gaussian(squared_distances(self.x, other.x) / BLUR**2)
         sizes = mixture.variances[:, width:-WHITES] * weights[:, None] * self.posterior.spread**2
         for frame, kernels in enumerate(self.posterior.lens.kernels(self.sight.view, other.sight.view)):
             members = np.flatnonzero(mixture.bases.frame == frame)
