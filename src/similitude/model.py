@@ -92,7 +92,7 @@ class Model:
             raise SettingError(f"The level is {level!r}. Give a probability between 0 and 1, such as 0.95.")
         table = self.schema.frame(points, "points")
         x = self.schema.encode(table, "points")
-        bands = bulk.evaluate(partial(self._bands, level=level, noise=noise), x)
+        bands = bulk.evaluate(partial(self._bands, level=min(max(level, 1e-12), 1 - 1e-12), noise=noise), x)
         outside = [self.envelope.excludes(x[start : start + bulk.MANY]) for start in range(0, len(x) or 1, bulk.MANY)]
         found = pd.DataFrame(dict(enumerate((*bands, np.concatenate(outside)))), index=table.index, copy=False)
         found.columns = self.schema.result_names.view()

@@ -74,6 +74,9 @@ def _pick(
     outputs = outputs[np.unique(np.linspace(0, len(outputs) - 1, MOST_OUTPUTS).round().astype(int))]
     budget = count + len(x) - len(prices)
     planners = [(weights[k], model.surrogates[k].planner(x, region, budget, relative[k])) for k in outputs]
+    last_resort = 1e12 * prices.max()
+    for row in x[len(prices) :]:  # a pending run is repeated only when nothing else is left
+        prices = np.where(np.abs(x[: len(prices)] - row).max(axis=1) < 1e-9, last_resort, prices)
     picks: list[int] = []
     for step in range(budget):
         if (index := len(prices) + step) >= len(x):

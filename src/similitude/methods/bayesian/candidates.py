@@ -44,7 +44,7 @@ class Candidates:
     def of(cls, relatives: Relatives, runs: Runs, configuration: Array, alone: bool) -> "Candidates":
         """With `alone`, the relatives lend only their ranges and a rough size."""
         x, n = relatives.even(runs.x), len(runs.y)
-        sign = sign_of(runs.y) if n else relatives.sign
+        sign = sign_of(runs.y) if runs.y.any() else relatives.sign
         usable = np.flatnonzero([bool(sign and runs.y.all()) or not pool.logarithmic for pool in relatives.pools])
         pools = [relatives.pools[k] for k in usable]
         scales = np.array([pool.logarithmic for pool in pools], dtype=np.intp)

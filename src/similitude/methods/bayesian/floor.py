@@ -16,26 +16,28 @@ class Floor(NamedTuple):
     """Cuts a normal distribution at zero, so that the less is known of a small value, the farther it is held off."""
 
     sign: float  # of the output, or 0 for no floor
-    usual: float  # sd of a prediction. A far wider one, as in extrapolation, lifts the value no more than this one.
+    usual: float  # sd of a prediction
     reached: bool  # whether a reading of zero has been seen
 
     def bears_on(self, middle: Array) -> Mask:
         return (self.sign * middle < CLEAR * self.usual) & bool(self.sign)
 
     def median(self, middle: Array, sd: Array) -> Array:
-        sd = self.usual * np.maximum(np.tanh(sd / self.usual), 1e-9)
-        return self._beyond(middle, self._share * sd, 0.5)
+        return self._beyond(middle, self._lifting(sd) * (SHARP if self.reached else 1), 0.5)
 
     def ends(self, middle: Array, half: Array, level: float) -> tuple[Array, Array]:
         """The nearer and the farther end of the interval `middle` ± `half`."""
         tail = (1 - level) / 2
         sd = half / -ndtri(tail)
-        near = self._beyond(middle - self.sign * (1 - self._share) * half, self._share * sd, 1 - tail)
-        return near, self._beyond(middle, sd, tail)
+        far = self._beyond(middle, sd, tail)
+        if self.reached:
+            return self.sign * np.maximum(self.sign * middle - half, 0), far
+        lifting = self._lifting(sd)
+        return self._beyond(middle - self.sign * half * (1 - lifting / sd), lifting, 1 - tail), far
 
-    @property
-    def _share(self) -> float:
-        return SHARP if self.reached else 1.0
+    def _lifting(self, sd: Array) -> Array:
+        """The part of the sd that holds a value off zero. Sheer ignorance must not lift a lower bound."""
+        return np.asarray(self.usual * np.maximum(np.tanh(sd / self.usual), 1e-9))
 
     def _beyond(self, middle: Array, sd: Array, chance: float) -> Array:
         """The value that the cut distribution passes, going away from zero, with this chance."""

@@ -136,7 +136,10 @@ class Forecast:
             return Floor(0.0, 0.0, False)
         variances = self._unknown + self.posterior.scatter(self._probes.means, self._probes.uneven, True)
         usual = np.exp(0.5 * (self.votes[1][0] @ np.log(variances)).mean())
-        return Floor(sign, float(usual), not (relatives.magnitudes[0] and self.posterior.runs.y.all()))
+        least, y = relatives.magnitudes[0], self.posterior.runs.y
+        if least and not len(y):  # the prediction is then the base, whose small values are no misses
+            usual = min(usual, least / 2)
+        return Floor(sign, float(usual), not (least and y.all()))
 
 
 class _StandIns:

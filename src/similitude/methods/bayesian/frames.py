@@ -16,6 +16,7 @@ DEVIATION = 0.71  # the length scales of the new process's deviation, over those
 FREE = 0.79  # the rough kernel's, over the frames' own
 SMOOTH = 1.54  # of the smooth kernel, over the rough one's
 MAP = 1.67  # the length scale of the output map, in spreads
+STEEPEST = 20.0  # slopes level off at about six times their usual size: no move changes a curve without bound
 LEAN = 0.42
 
 
@@ -52,7 +53,7 @@ class Lens:
         self.middle, self.zoom = frames.box[0], np.sqrt(12) / frames.box[1]
         self.count = len(used[0].means)
         parts = (np.array(part) for part in zip(*map(_constants, used), strict=True))
-        self.means, self.mixing, self.levels, self.standard, self.leaning, self.metrics = parts
+        self.means, self.mixing, self.levels, self.standard, self.steepest, self.leaning, self.metrics = parts
         self.metric = frames.metric / (FREE * np.sqrt(12))
 
     def view(self, x: Array) -> View:
@@ -61,6 +62,7 @@ class Lens:
         v, bending = self.stack.bend(stretched + self.shift)
         columns, slopes = self.stack.at(v)
         slopes *= bending * self.standard
+        slopes /= (1 + np.square(np.square(np.square(slopes / self.steepest)))) ** 0.125  # a sharp but smooth knee
         moved = np.concatenate(
             [slopes * self.half, slopes * (stretched + self.shift / 2), columns[..., :count] - self.means], axis=2
         )
@@ -120,4 +122,6 @@ def _constants(pool: Pool) -> tuple[Array, ...]:
     lean = np.sqrt(leaning(pool.relevance))
     metrics = np.array([lean * d**0.25 / LOCAL, inverse[int(count > 1)] / DEVIATION, detail, detail])
     levels = np.concatenate([[0], pool.means @ contrast / size, np.zeros(count)])
-    return pool.means[None], mixing, levels[None], np.full((1, 1), pool.standard), lean[None], metrics[:, None]
+    standard = np.full((1, 1), pool.standard)
+    steepest = STEEPEST * (np.sqrt(pool.steepness) * standard + 0.1)
+    return pool.means[None], mixing, levels[None], standard, steepest, lean[None], metrics[:, None]

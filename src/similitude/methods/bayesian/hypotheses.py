@@ -15,6 +15,10 @@ LOG_ODDS = (0.0, -0.5, -1.7, -2.6)
 MIRRORED = -2.8  # log odds
 SLACK = 0.5  # sd of a gain about its estimate from the runs
 FAR = 0.28  # a rescaled base is tried if its log size differs by this much
+FARTHEST = 3.0  # or, on the logarithmic scale, its level by this much
+STEEPEST = 2.0  # gain on the logarithmic scale. It is a power of the output, which soon grows out of all bounds.
+QUIET = 0.1  # spreads
+MILD = 0.33  # a spread of logarithms so small that any gain is harmless
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +70,16 @@ def propose(pools: list[Pool], kin: Kinship, curves: Array, z: Array) -> tuple[H
     if z.size:
         middle, own = z.mean(axis=1, keepdims=True), z.std(axis=1, keepdims=True)
         varied = own > 1e-13 * np.abs(middle)
-        guess = np.where(plain & (middle != 0), np.minimum(typical, np.abs(middle)), typical)
-        offset[ALONE], spread[ALONE] = middle, np.where(varied, own, guess)
-        gain[1:ALONE], offset[1:ALONE] = _matched(shapes @ curves.mT, spread[AFFINE], z, plain)
-        keep[PROPORTIONAL], keep[AFFINE] = True, varied
+        quiet = plain & (plain & _quiet(curves / spreads[:, None], z / typical)).any()
+        guess = np.where(plain, np.minimum(typical, np.abs(middle)), typical)
+        offset[ALONE], spread[ALONE] = middle, np.where(quiet, typical, np.where(varied, own, guess))
+        gain[1:ALONE], offset[1:ALONE] = _matched(shapes @ curves.mT, spread[AFFINE], z, varied, plain)
+        tame = plain | (np.abs(gain[AFFINE]) < np.maximum(STEEPEST, MILD / spread[AFFINE]))
+        keep[PROPORTIONAL], keep[AFFINE] = ~quiet, ~quiet & tame & (varied | plain & (z.shape[1] == 1))
     mixes, level, spread = mixes * gain[..., None], level * gain + offset, spread * np.abs(gain)
 
-    apart = (np.abs(np.log(spread / spread[SAME])) > FAR) | (np.abs(level - level[SAME]) > 5 * spread)
+    near = np.where(plain, 5 * spread, np.minimum(5 * spread, FARTHEST))
+    apart = (np.abs(np.log(spread / spread[SAME])) > FAR) | (np.abs(level - level[SAME]) > near)
     keep &= apart | (np.vecdot(mixes @ covariance, mixes[SAME]) < 0)
     keep[SAME] = keep[ALONE, :, 0] = True
     odds = _rescaling_odds(level, spread, means, typical, plain) + MIRRORED * (gain < 0)
@@ -82,13 +89,19 @@ def propose(pools: list[Pool], kin: Kinship, curves: Array, z: Array) -> tuple[H
     return found, odds[keep], mix
 
 
-def _matched(bases: Array, spread: Array, z: Array, plain: Mask) -> tuple[Array, Array]:
+def _quiet(curves: Array, z: Array) -> Mask:
+    """(J, 1) whether the runs are zero, or near it where a relative is too. They then say nothing of the size."""
+    small = np.abs(curves).max(axis=1).min(axis=1) < QUIET
+    return np.asarray(np.abs(z).max(axis=1) <= QUIET * small)[:, None]
+
+
+def _matched(bases: Array, spread: Array, z: Array, varied: Mask, plain: Mask) -> tuple[Array, Array]:
     """The gains and the offsets (2, J, H) that take bases (J, H, n) to the runs: in proportion, and affinely."""
     middle, centre = z.mean(axis=1, keepdims=True), bases.mean(axis=2)
     factor = np.vecdot(bases, z[:, None]) / (np.vecdot(bases, bases) + 1e-6 * z.shape[1] * spread**2)
     direction = np.where(np.vecdot(bases, (z - middle)[:, None]) < 0, -1, 1)
     slope = direction * z.std(axis=1, keepdims=True) / np.maximum(bases.std(axis=2), 0.05 * spread)
-    gains = np.array([np.where(plain, factor, 1), slope])
+    gains = np.array([np.where(plain, factor, 1), np.where(varied, slope, 1)])
     gains[np.abs(gains) < 1e-30] = 1e-30
     return gains, np.array([np.where(plain, 0, middle - centre), middle - gains[1] * centre])
 

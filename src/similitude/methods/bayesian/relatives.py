@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from similitude.arrays import Array, Mask
+from similitude.arrays import Array, Indices, Mask
 from similitude.methods.bayesian.draws import share
 from similitude.methods.bayesian.kernel import Bend, affine, evening
 from similitude.methods.bayesian.pool import Pool, Stack
@@ -29,13 +29,11 @@ class Relatives:
     @classmethod
     def fit(cls, sources: tuple[Source, ...], categorical: Mask, sketch: bool) -> "Relatives":
         """A sketch pools only enough rows to tell the output's size."""
-        x, y, sd = (np.concatenate([getattr(source.runs, name) for source in sources]) for name in ("x", "y", "sd"))
-        owners = np.repeat(np.arange(len(sources)), [len(source.runs.y) for source in sources])
+        parts = [distinct(source.runs)[0] for source in sources]
+        x, y, sd = (np.concatenate([getattr(runs, name) for runs in parts]) for name in ("x", "y", "sd"))
+        owners = np.repeat(np.arange(len(sources)), [len(runs.y) for runs in parts])
         gaps = np.isnan(x)
         x = np.where(gaps, np.nansum(x, axis=0) / np.maximum((~gaps).sum(axis=0), 1), x)
-        # A row that is given twice is no proof that the rig is free of noise.
-        fresh = np.append(True, np.diff(np.column_stack([owners, x, y]), axis=0).any(axis=1))
-        x, y, sd, owners = x[fresh], y[fresh], sd[fresh], owners[fresh]
         varies = np.ptp(x, axis=0) > 1e-9
         box = np.array([(x.min(axis=0) + x.max(axis=0)) / 2, np.where(varies, np.ptp(x, axis=0), 1.0)])
         x = (x - box[0]) / box[1]
@@ -71,6 +69,13 @@ class Relatives:
     @cached_property
     def _bend(self) -> Bend:
         return Bend(self.evening)
+
+
+def distinct(runs: Runs) -> tuple[Runs, Indices]:
+    """Sorted runs without copies, and each one's place among those. A copy is no proof that a rig is free of noise."""
+    fresh = np.ones(len(runs.y), dtype=bool)
+    fresh[1:] = (runs.y[1:] != runs.y[:-1]) | (np.abs(runs.x[1:] - runs.x[:-1]) > 0).any(axis=1)
+    return runs.take(np.flatnonzero(fresh)), np.cumsum(fresh) - 1
 
 
 def sign_of(y: Array) -> float:

@@ -12,7 +12,7 @@ from similitude.methods.bayesian.forecast import Forecast
 from similitude.methods.bayesian.inference import infer
 from similitude.methods.bayesian.mixture import Mixture, Posterior
 from similitude.methods.bayesian.planning import Planner
-from similitude.methods.bayesian.relatives import Relatives
+from similitude.methods.bayesian.relatives import Relatives, distinct
 from similitude.methods.bayesian.suspects import screened
 from similitude.methods.interface import Assessment, Band, Runs, Source
 
@@ -41,18 +41,20 @@ class Base:
     options: Options
 
     def migrate(self, runs: Runs, configuration: Array) -> "Surrogate":
+        runs, places = distinct(runs)
         arguments = self.relatives, runs, configuration, not self.options.relatives
         if self.options.screening:
             found, sound = screened(*arguments)
         else:
             found, sound = infer(*arguments), np.ones(len(runs.y), dtype=bool)
-        return Surrogate(self, runs, configuration, sound, found.mixture)
+        return Surrogate(self, runs, places, configuration, sound, found.mixture)
 
 
 @dataclass(frozen=True, eq=False)
 class Surrogate:
     base: Base
-    runs: Runs
+    runs: Runs  # each only once
+    places: Indices  # among them, of the runs as they were given
     configuration: Array
     sound: Mask  # the runs that the mixture rests on
     mixture: Mixture
@@ -77,10 +79,10 @@ class Surrogate:
         if len(rows) > 1:
             by_itself[rows] = alone.migrate(self.runs.take(rows), self.configuration)._left_out(refit).value
         return Assessment(
-            self._left_out(refit),
-            self._before_runs.value(self.runs.x),
-            by_itself,
-            ~self.sound,
+            Band(*np.array(self._left_out(refit))[:, self.places]),
+            self._before_runs.value(self.runs.x)[self.places],
+            by_itself[self.places],
+            ~self.sound[self.places],
             dict(zip(self.base.relatives.names, leanings(self._posterior).tolist(), strict=True)),
             differences(self._posterior),
         )
@@ -89,10 +91,10 @@ class Surrogate:
         return self.base
 
     def planner(self, candidates: Array, region: Array, budget: int, relative: bool | None) -> Planner:
-        if relative is None:
-            least, most = self.base.relatives.magnitudes
-            relative = bool(self.base.relatives.sign and 0 < DECADES * least < most)
-        return Planner(self._forecast, candidates, region, budget, relative and bool(self.mixture.sign))
+        least, most = self.base.relatives.magnitudes
+        off_zero = self.base.relatives.sign and least and self.mixture.sign and self.runs.y.all()
+        wanted = DECADES * least < most if relative is None else relative
+        return Planner(self._forecast, candidates, region, budget, bool(wanted and off_zero))
 
     @cached_property
     def _posterior(self) -> Posterior:

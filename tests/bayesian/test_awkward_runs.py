@@ -1,0 +1,69 @@
+"""Runs that read zero, are listed twice, or lie where a rescaled relative tells little."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from similitude import Family
+
+X = np.linspace(0, 1, 15)
+
+
+def family_of(curve):
+    return Family.fit({"x": X, "y": curve(X)}, inputs=["x"], outputs=["y"])
+
+
+def ramp(x):
+    return 5 * np.maximum(np.asarray(x) - 0.35, 0)
+
+
+@pytest.mark.parametrize("readings", [[0.0], [1e-6], [0.0, 0.0], [1e-6, 3e-6]])
+def test_runs_at_zero_where_the_relative_is_too_leave_its_size_alone(readings):
+    model = family_of(ramp).migrate({"x": [0.1, 0.2][: len(readings)], "y": readings})
+    found = model.predict({"x": [0.15, 1.0]})
+    assert found["y"].to_numpy() == pytest.approx(ramp([0.15, 1.0]), abs=0.2)
+    assert found["y_lower"].min() == 0
+
+
+def test_a_reading_of_zero_is_inside_its_interval():
+    x = np.array([0.05, 0.2, 0.5, 0.7, 0.9])
+    left_out = family_of(ramp).migrate({"x": x, "y": 1.1 * ramp(x)}).leave_one_out("y")
+    assert (left_out["lower"][:2] == 0).all()
+
+
+def test_with_no_runs_small_values_are_those_of_the_base():
+    found = family_of(lambda x: 0.01 + 4 * (x - 0.5) ** 2).migrate().predict({"x": 0.5}).iloc[0]
+    assert found["y"] == pytest.approx(0.01, abs=0.003)
+    assert 0 < found["y_lower"] < 0.005
+
+
+def test_a_run_listed_twice_counts_once(rigs):
+    family, runs, points = rigs.fit(rigs.existing(noise=0.03)), rigs.rows(2.0, 7, noise=0.03), rigs.points(20, 5)
+    once, twice = family.migrate(runs), family.migrate(pd.concat([runs, runs[:3]], ignore_index=True))
+    pd.testing.assert_frame_equal(twice.predict(points), once.predict(points))
+    expected = once.leave_one_out("y")["predicted"].to_numpy()
+    assert twice.leave_one_out("y")["predicted"].to_numpy() == pytest.approx([*expected, *expected[:3]])
+
+
+def test_one_run_beside_far_larger_relatives_has_an_interval_that_holds(rigs):
+    family = rigs.fit(rigs.existing().assign(y=lambda t: 1000 * t["y"]))
+    assert np.mean([rigs.judge(family.migrate(rigs.rows(2.0, 1, seed)))[1] for seed in range(6)]) > 0.9
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_offset_relatives_of_an_output_that_spans_decades_give_no_wild_prediction(rigs, count):
+    def rows(count, seed, rate):
+        return rigs.points(count, seed).assign(y=lambda t: np.exp(rate * (0.6 * t["a"] + 0.4 * t["b"] - 0.5)))
+
+    existing = pd.concat(rows(25, 10 + k, 8.5 + k / 2).assign(rig=k) for k in range(3))
+    family = rigs.fit(existing.assign(y=existing["y"] + 20 * existing["y"].std()))
+    errors = [rigs.judge(family.migrate(rows(count, seed, 9)), rows(200, 99, 9))[0] for seed in range(12)]
+    assert max(errors) < 30
+
+
+def test_a_pending_run_is_suggested_again_only_when_nothing_else_is_left(rigs):
+    model, candidates = rigs.fit(rigs.existing(noise=0.05)).migrate(rigs.rows(2.0, 7, noise=0.05)), rigs.points(8, 3)
+    first = model.suggest(4, candidates)
+    then = model.suggest(5, candidates, pending=first)
+    assert set(then.index[:4]) == set(candidates.index) - set(first.index)
+    assert then.index.is_unique
