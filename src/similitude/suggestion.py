@@ -74,8 +74,8 @@ def _pick(
     outputs = outputs[np.unique(np.linspace(0, len(outputs) - 1, MOST_OUTPUTS).round().astype(int))]
     budget = count + len(x) - len(prices)
     planners = [(weights[k], model.surrogates[k].planner(x, region, budget, relative[k])) for k in outputs]
-    last_resort = 1e12 * prices.max()
-    for row in x[len(prices) :]:  # a pending run is repeated only when nothing else is left
+    last_resort, whole = 1e12 * prices.max(), ~np.isnan(model.measured.y[:, outputs]).any(axis=1)
+    for row in (*x[len(prices) :], *model.measured.x[whole]):  # repeated only when nothing else is left
         prices = np.where(np.abs(x[: len(prices)] - row).max(axis=1) < 1e-9, last_resort, prices)
     picks: list[int] = []
     for step in range(budget):

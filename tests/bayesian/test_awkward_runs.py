@@ -1,4 +1,4 @@
-"""Runs that read zero, are listed twice, or lie where a rescaled relative tells little."""
+"""Runs that read zero, are listed twice or mistyped, or lie where a rescaled relative tells little."""
 
 import numpy as np
 import pandas as pd
@@ -67,3 +67,18 @@ def test_a_pending_run_is_suggested_again_only_when_nothing_else_is_left(rigs):
     then = model.suggest(5, candidates, pending=first)
     assert set(then.index[:4]) == set(candidates.index) - set(first.index)
     assert then.index.is_unique
+
+
+def test_a_run_that_was_made_is_not_suggested_while_others_are_left(rigs):
+    runs = rigs.rows(2.0, 6, noise=0.2)
+    model = rigs.fit(rigs.existing(noise=0.2)).migrate(runs)
+    candidates = pd.concat([runs, runs[:2].assign(a=lambda t: t["a"] + 0.01)], ignore_index=True)
+    assert set(model.suggest(2, candidates).index) == {6, 7}
+
+
+@pytest.mark.parametrize("row", [3, 11, 20])
+def test_a_slip_in_the_table_of_the_only_relative_does_little_harm(rigs, row):
+    clean, runs = rigs.rows(1.6, 30, 4, noise=0.02), rigs.rows(2.0, 7)
+    spoilt = clean.assign(y=clean["y"].mask(clean.index == row, 10 * clean["y"]))
+    errors = [rigs.judge(rigs.fit(table, process=None).migrate(runs))[0] for table in (clean, spoilt)]
+    assert errors[1] < 1.5 * errors[0]

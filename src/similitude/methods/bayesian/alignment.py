@@ -1,5 +1,7 @@
 """Search for the shift and stretch of the inputs that lay the new runs over the shared curve."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from similitude.arrays import Array, Indices, Mask
@@ -27,7 +29,8 @@ def alignments(pools: list[Pool], x: Array, z: Array, expected: Array, movable: 
         return which, homes, odds
     best = int(np.argmax([pool.evidence for pool in pools]))
     rows = np.linspace(0, len(x) - 1, min(len(x), MOST_RUNS)).astype(int)
-    root, starts = _prior(pools[best], homes[best], x, movable)
+    gap = _range_gap(pools[best], homes[best], x)
+    root, starts = _prior(pools[best], *(tuple(each.ravel().tolist()) for each in (homes[best], gap, movable)))
     whitened = _Search(pools[best], x[rows], z[best, rows], homes[best], root).run(starts)
     step = (root @ whitened).reshape(2, -1)
     if [1, 0.09] @ step**2 @ pools[best].relevance < NEAR**2:
@@ -44,13 +47,17 @@ def _power(whitened: Array) -> float:
     return float(FREEDOM + np.sqrt(2 * whitened.shape[-1]))
 
 
-def _prior(pool: Pool, home: Array, x: Array, movable: Mask) -> tuple[Array, Array]:
+@lru_cache(maxsize=6)
+def _prior(
+    pool: Pool, home: tuple[float, ...], beyond: tuple[float, ...], movable: tuple[bool, ...]
+) -> tuple[Array, Array]:
     """The Cholesky factor (2d, 2d) of the move's covariance, and whitened starts (starts, 2d).
 
     A new process may move as its relatives did, or so that its range lies over theirs, or a little in any way.
+    The gap between the ranges is most often zero, so one prior serves many updates.
     """
-    count, d = len(pool.moves), x.shape[1]
-    gap, others = _range_gap(pool, home, x), (pool.moves - home).reshape(count, -1)
+    count, d = len(pool.moves), len(movable)
+    gap, others = np.array(beyond), pool.moves.reshape(count, -1) - home
     scatter = others - others.mean(axis=0)
     zoom, free, each = np.repeat([0, SD], d), np.tile(movable, 2), np.eye(2 * d)
     covariance = (

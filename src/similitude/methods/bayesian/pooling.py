@@ -19,13 +19,14 @@ ROWS_PER_CENTRE = 30  # rows beyond this many add nothing that a new process cou
 MOST_MOVES = 150  # processes times inputs
 HOPELESS = 0.4  # a pool is polished unless it trails the other scale's by this log likelihood a row
 MOVED_GAIN = 0.05  # and the pool with moves only if it leads by this
+SLIP = (2.0, 12.0)  # the miss that makes a row a slip: in sd of all the rows, and over the median miss
 MIRRORED = 0.75  # correlation with the others, at which a process is turned over
 
 
-def fit_pools(runs: Runs, owners: Indices, movable: Mask, scales: list[bool]) -> tuple[Pool, ...]:
+def fit_pools(runs: Runs, owners: Indices, movable: Mask, scales: list[bool], slips: int = 2) -> tuple[Pool, ...]:
     """Pools for the plain output (False) and its logarithm (True), and for the better one with moved inputs.
 
-    `runs.x` is in [-½, ½].
+    `runs.x` is in [-½, ½]. Up to `slips` rows of a single process may be left out.
     """
     count = owners.max() + 1
     most = int(np.clip(60 * count, *CENTRES))
@@ -35,11 +36,13 @@ def fit_pools(runs: Runs, owners: Indices, movable: Mask, scales: list[bool]) ->
     searches = [Search(form.sample.thinned(most)) for form in forms]
     rough = [form.evidence(search.rough) for form, search in zip(forms, searches, strict=True)]
     lead = max(rough) if len(owners) <= most else -np.inf  # a few of very many rows cannot tell which pool trails
-    pools = [
-        _pool(form, search.finished(polish=evidence > lead - HOPELESS))
-        for form, search, evidence in zip(forms, searches, rough, strict=True)
-    ]
-    best = forms[int(np.argmax([pool.evidence for pool in pools]))]
+    fits = [search.finished(evidence > lead - HOPELESS) for search, evidence in zip(searches, rough, strict=True)]
+    best, found = max(zip(forms, fits, strict=True), key=lambda pair: pair[0].evidence(pair[1]))
+    if count == 1 and slips and len(owners) <= most and (slip := _slip(found)) is not None:
+        # With no other process to contradict it, a slip has already bent the parameters, so start again without it.
+        rest = np.delete(np.arange(len(owners)), slip)
+        return fit_pools(runs.take(rest), owners[rest], movable, scales, slips - 1)
+    pools = list(map(_pool, forms, fits))
     moving = np.flatnonzero(best.sample.varies & movable)
     if count > 1 and 0 < count * len(moving) <= MOST_MOVES:
         moved = best._replace(sample=replace(best.sample, moving=moving))
@@ -60,6 +63,12 @@ class _Form(NamedTuple):
     def evidence(self, found: Likelihood) -> float:
         """The log likelihood of a row, in the plain output."""
         return -found.value / len(found.alpha) - self.jacobian
+
+
+def _slip(found: Likelihood) -> int | None:
+    """The row that the others miss by most, if that is gross."""
+    misses = np.abs(found.alpha / found.precision.diagonal())
+    return int(misses.argmax()) if misses.max() > max(SLIP[0], SLIP[1] * np.median(misses)) else None
 
 
 def _pool(form: _Form, found: Likelihood) -> Pool:
