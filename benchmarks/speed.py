@@ -115,6 +115,7 @@ STUDIES = {
 }
 ON_A_STUDY = {
     "fit": ["fit"],
+    "fit again": ["fit"],
     "plan": ["plan"],
     "predict": ["predict", "--points", "points.csv", "--output", "predicted.csv"],
     "verify": ["verify", "--runs", "unseen.csv"],
@@ -207,7 +208,7 @@ def main(words):
                 name = f"`similitude {action}`, {study} study"
                 if not wanted(name) and action in ("init", "fit"):  # the others need these
                     run([*TOOL, *arguments], folder)
-                command(name, [*TOOL, *arguments], folder, 3 if study == "small" and action in ("fit", "plan") else 1)
+                command(name, [*TOOL, *arguments], folder, 3 if study == "small" and action in ("fit again", "plan") else 1)
 
 
 if __name__ == "__main__":
