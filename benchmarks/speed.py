@@ -208,7 +208,8 @@ def main(words):
                 name = f"`similitude {action}`, {study} study"
                 if not wanted(name) and action in ("init", "fit"):  # the others need these
                     run([*TOOL, *arguments], folder)
-                command(name, [*TOOL, *arguments], folder, 3 if study == "small" and action in ("fit again", "plan") else 1)
+                repeats = 3 if study == "small" and action in ("fit again", "plan") else 1
+                command(name, [*TOOL, *arguments], folder, repeats)
 
 
 if __name__ == "__main__":

@@ -70,12 +70,13 @@ def propose(pools: list[Pool], kin: Kinship, curves: Array, z: Array) -> tuple[H
     if z.size:
         middle, own = z.mean(axis=1, keepdims=True), z.std(axis=1, keepdims=True)
         varied = own > 1e-13 * np.abs(middle)
-        quiet = plain & (plain & _quiet(curves / spreads[:, None], z / typical)).any()
+        quiet = plain.all() and _quiet(curves / spreads[:, None], z / typical)
         guess = np.where(plain, np.minimum(typical, np.abs(middle)), typical)
         offset[ALONE], spread[ALONE] = middle, np.where(quiet, typical, np.where(varied, own, guess))
         gain[1:ALONE], offset[1:ALONE] = _matched(shapes @ curves.mT, spread[AFFINE], z, varied, plain)
         tame = plain | (np.abs(gain[AFFINE]) < np.maximum(STEEPEST, MILD / spread[AFFINE]))
-        keep[PROPORTIONAL], keep[AFFINE] = ~quiet, ~quiet & tame & (varied | plain & (z.shape[1] == 1))
+        if not quiet:
+            keep[PROPORTIONAL], keep[AFFINE] = True, tame & (varied | plain & (z.shape[1] == 1))
     mixes, level, spread = mixes * gain[..., None], level * gain + offset, spread * np.abs(gain)
 
     near = np.where(plain, 5 * spread, np.minimum(5 * spread, FARTHEST))
@@ -89,10 +90,10 @@ def propose(pools: list[Pool], kin: Kinship, curves: Array, z: Array) -> tuple[H
     return found, odds[keep], mix
 
 
-def _quiet(curves: Array, z: Array) -> Mask:
-    """(J, 1) whether the runs are zero, or near it where a relative is too. They then say nothing of the size."""
-    small = np.abs(curves).max(axis=1).min(axis=1) < QUIET
-    return np.asarray(np.abs(z).max(axis=1) <= QUIET * small)[:, None]
+def _quiet(curves: Array, z: Array) -> bool:
+    """Whether the runs are zero, or near it where a relative is too. They then say nothing of the size."""
+    small = np.abs(curves).max(axis=1).min() < QUIET
+    return bool(np.abs(z).max() <= QUIET * small)
 
 
 def _matched(bases: Array, spread: Array, z: Array, varied: Mask, plain: Mask) -> tuple[Array, Array]:
