@@ -31,6 +31,7 @@ class Forecast:
         self.logarithmic, self.scale = np.unique(self.mixture.bases.logarithmic, return_inverse=True)
         self._probes = posterior.probes
         self._unknown = posterior.unknown(self._probes)
+        self._variances = self._unknown + posterior.scatter(self._probes.means, self._probes.uneven, True)
         self.beliefs = self._by_scale(self.mixture.weights)
         self.votes = self._by_scale(self.mixture.weights * self._trust())
         self._coefficients, self._places = _coefficients(posterior)
@@ -106,8 +107,7 @@ class Forecast:
         """
         sight, weights, logarithmic = self._probes, self.mixture.weights, self.mixture.bases.logarithmic[:, None]
         means = np.where(logarithmic, self.mixture.sign * np.exp(np.clip(sight.means, -100, 100)), sight.means)
-        variances = self._unknown + self.posterior.scatter(sight.means, sight.uneven, True)
-        variances = variances * np.where(logarithmic, means**2, 1) + 1e-300
+        variances = self._variances * np.where(logarithmic, means**2, 1) + 1e-300
         unit = np.exp(weights @ np.log(variances))
         own = (variances / unit).mean(axis=1)
         trust = 1 / (own + 1)
@@ -134,12 +134,11 @@ class Forecast:
         relatives, sign = self.posterior.relatives, self.mixture.sign
         if self.logarithmic[0] or sign != relatives.sign:
             return Floor(0.0, 0.0, False)
-        variances = self._unknown + self.posterior.scatter(self._probes.means, self._probes.uneven, True)
-        usual = np.exp(0.5 * (self.votes[1][0] @ np.log(variances)).mean())
+        usual = np.exp(0.5 * (self.votes[1][0] @ np.log(self._variances)).mean())
         least, y = relatives.magnitudes[0], self.posterior.runs.y
         if least and not len(y):  # the prediction is then the base, whose small values are no misses
             usual = min(usual, least / 2)
-        return Floor(sign, float(usual), not (least and y.all()))
+        return Floor(sign, float(usual), relatives.reaches_zero(y))
 
 
 class _StandIns:

@@ -166,6 +166,12 @@ class Likelihood(Joint):
         return triangular_inverse(self.factor)
 
     @cached_property
+    def left_out(self) -> tuple[Array, Array]:
+        """How far the others miss each row, and the variance of that miss."""
+        variances = 1 / np.vecdot(self.whitening.T, self.whitening.T)
+        return self.alpha * variances, variances
+
+    @cached_property
     def precision(self) -> Array:
         half = lapack.dlauum(self.whitening, lower=1)[0]
         whole: Array = np.add(half, half.T, order="C")

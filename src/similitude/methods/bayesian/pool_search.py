@@ -91,8 +91,8 @@ def _descend(found: Likelihood, prior: Prior, steps: int, enough: float, skewing
 
 def _discounting_outliers(found: Likelihood) -> Likelihood:
     """Give extra noise to rows that the others contradict, so that a kink or a bad reading stays local."""
-    variance = 1 / np.vecdot(found.whitening.T, found.whitening.T)
-    extra = np.maximum((found.alpha * variance) ** 2 - OUTLYING**2 * variance, 0)
+    misses, variances = found.left_out
+    extra = np.maximum(misses**2 - OUTLYING**2 * variances, 0)
     if not extra.any():
         return found
     return _factorised(replace(found.sample, known=found.sample.known + extra), found.vector)

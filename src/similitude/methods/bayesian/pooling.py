@@ -67,7 +67,7 @@ class _Form(NamedTuple):
 
 def _slip(found: Likelihood) -> int | None:
     """The row that the others miss by most, if that is gross."""
-    misses = np.abs(found.alpha / found.precision.diagonal())
+    misses = np.abs(found.left_out[0])
     return int(misses.argmax()) if misses.max() > max(SLIP[0], SLIP[1] * np.median(misses)) else None
 
 

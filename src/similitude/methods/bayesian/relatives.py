@@ -52,6 +52,10 @@ class Relatives:
         """From the caller's unit box to the pools' inputs."""
         return self._bend((x - self.box[0]) / self.box[1])[0]
 
+    def reaches_zero(self, y: Array) -> bool:
+        """Whether a reading of exactly zero has been seen, in the relatives or among the new readings `y`."""
+        return not (self.magnitudes[0] and y.all())
+
     def curves(self, x: Array) -> dict[str, Array]:
         """Each relative's fitted curve, in the pool that fits them best."""
         pool = max(self.pools, key=lambda each: each.evidence)

@@ -91,8 +91,9 @@ class Surrogate:
         return self.base
 
     def planner(self, candidates: Array, region: Array, budget: int, relative: bool | None) -> Planner:
-        least, most = self.base.relatives.magnitudes
-        off_zero = self.base.relatives.sign and least and self.mixture.sign and self.runs.y.all()
+        relatives = self.base.relatives
+        least, most = relatives.magnitudes
+        off_zero = relatives.sign and self.mixture.sign and not relatives.reaches_zero(self.runs.y)
         wanted = DECADES * least < most if relative is None else relative
         return Planner(self._forecast, candidates, region, budget, bool(wanted and off_zero))
 
