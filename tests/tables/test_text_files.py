@@ -21,6 +21,10 @@ SAME = {
     "aligning tabs": "rig\t\tphi\tthrust\n" + ROWS.replace(",", "\t"),
     "padded": PLAIN.replace(",", " , "),
     "spaces": SPACED,
+    "spaces and some commas": "rig, phi thrust\nA, 0.25, -98.5\nA 0.5, 1250.5\nB, 0.75 12500\n",
+    "spaces over commas": "rig phi thrust\n" + ROWS.replace(",", ", "),
+    "commented names again": "# " + SPACED.replace("B ", "# rig phi thrust\nB "),
+    "spacer column": "rig,phi,,thrust\nA,0.25,,-98.5\nA,0.5,,1250.5\nB,0.75,,12500\n",
     "spaces and decimal commas": GERMAN.replace(";", " "),
     "tabs and decimal commas": GERMAN.replace(";", "\t"),
     "semicolons": PLAIN.replace(",", ";"),
@@ -253,3 +257,58 @@ def test_real_files(shared, name, rows, columns):
     table = read_table(shared / "raw_files" / name)
     assert (len(table), "|".join(table.columns)) == (rows, columns)
     assert np.isfinite(table.drop(columns="zone", errors="ignore").to_numpy()).all()
+
+
+def test_an_earlier_block_with_an_empty_column_is_not_taken_for_a_title(saved):
+    with pytest.warns(TableWarning, match="the header again"):
+        table = read_table(saved("rig,x,y,z\nA,1,2,\nA,2,4,\n\nrig,x,y,z\nB,1,3,4\nB,2,6,7\n"))
+    assert table["rig"].tolist() == ["A", "A", "B", "B"]
+    with pytest.raises(SimilitudeError, match=r"line 5: .* has 4 cells"):
+        read_table(saved("rig,x,y\nA,1,2\nA,2,4\n\nrig,x,y,z\nB,1,3,4\nB,2,6,7\n"))
+
+
+def test_another_table_above_is_left_out_with_a_warning(saved):
+    with pytest.warns(TableWarning, match="lines 1-3: numbers above the table"):
+        assert len(read_table(saved("channel,gain,zero\np1,1,0\np2,2,0\n\na,b,c,d\n1,2,3,4\n"))) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Rig A,,,Rig B,\nx,y,,x,y\n1,2,,1,3\n2,4,,,\n",
+        "x,y,,X,Y\n1,2,,1,3\n2,4,,2,6\n",
+        "x [m],y [kPa],,x [mm],y [psi]\n1,2,,1,3\n2,4,,2,6\n",
+    ],
+)
+def test_tables_side_by_side_are_not_read_as_one(saved, text):
+    with pytest.raises(SimilitudeError, match=r"column 4, .* side by side"):
+        read_table(saved(text))
+    assert read_table(saved(text), names=list("abcd"))["d"][0] == 3
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("x y", "y x"), ("x [m] y [kPa]", "x [m] y [psi]"), ("x y\n# [m] [kPa]", "x y\n# [m] [psi]")],
+)
+def test_a_comment_that_heads_later_rows_differently_is_refused(saved, first, second):
+    with pytest.raises(SimilitudeError, match="another order or other units"):
+        read_table(saved(f"# {first}\n1 2\n2 4\n\n# {second}\n1 3\n2 6\n"))
+
+
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [
+        ("Mean,0.375,576\nSD,0.18,954\n", "Mean,0.75,12500\n"),
+        ("A Average,0.38,576.0\n", "B Average,0.75,12500\nGrand Average,0.5,4550.7\n"),
+        ("", "Min,0.25,-98.5\nMax,0.75,12500\n"),
+    ],
+)
+def test_summaries_under_each_group_are_not_runs(saved, first, last):
+    with pytest.warns(TableWarning, match="a summary of the rows above"):
+        assert read_table(saved(PLAIN.replace("B,", first + "B,") + last)).to_dict("list") == CLEAN
+
+
+def test_a_label_is_a_summary_only_if_its_numbers_say_so(saved):
+    assert len(read_table(saved("station,r,p\nhub,1,10.0\ntip,3,12.0\nmean,2,11.1\nhub,1,20.0\n"))) == 4
+    with pytest.raises(SimilitudeError, match="line 7: 'Mean' is labelled as a summary"):
+        read_table(saved("run,x\n1,1\n2,3\nMean,2\n3,5\n4,7\nMean,9\n5,1\n"))

@@ -10,13 +10,15 @@ from similitude.arrays import Mask
 from similitude.errors import DataError
 from similitude.tables import spellings
 from similitude.tables.grid import Grid, mask, matches, shown
+from similitude.tables.headers import name_key
 from similitude.tables.layout import Layout, Row
 from similitude.tables.numerals import Numerals
 from similitude.tables.options import ReadOptions
 from similitude.tables.sheet import Lines, Remarks
+from similitude.tables.summaries import STATISTIC, SUMS, borne_out
+from similitude.units import is_unit
 
-SUMS = r"(?:grand |sub)?totals?|sum|summe|gesamt|somme|totale|average|avg\.?|mean|mittelwert|moyenne"
-_STATISTIC = rf"{SUMS}|min(?:imum)?|max(?:imum)?|median|count|sd|st(?:d|andard)?\.? ?(?:dev\.?|deviation)?"
+_ASIDE = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class Body:
         rows = self._without_comments(rows)
         rows = self._without_repeats(self._without_repeats(rows, self.layout.names), self.layout.units)
         if last is None:
-            rows = self._without_summary(self._without_footer(rows))
+            rows = self._without_footer(rows)
+            rows = self._without_summary(self._without(rows, borne_out(grid, rows), "a summary of the rows above"))
         if grid.separator and len(rows):
             self._check_widths(rows)
         return rows
@@ -58,10 +61,28 @@ class Body:
         struck, remark = np.zeros((2, len(rows)), dtype=bool)
         for k in np.flatnonzero(marked):
             row = Row.of(grid, rows[k], labels=labelled)
+            if row.comment and self._restates_header(row):
+                raise DataError(
+                    f"{grid.place(row.index)}: {shown(' '.join(row.cells))} gives the columns another order or other "
+                    "units than the rows above have. Give each table a file of its own, or set header and last_row."
+                )
             struck[k] = row.comment and 2 * len(row.numbers) >= len(row.filled) > 1
             remark[k] = (row.comment or row.is_rule) and not struck[k]
         self._without(rows, remark, "comments or ruled lines", routine=True)
         return self._without(rows[~remark], struck[~remark], "commented out")
+
+    def _restates_header(self, comment: Row) -> bool:
+        """Whether a comment heads the rows below otherwise than the table is headed, as in files joined end to end."""
+        names, units = self.layout.names, self.layout.units
+        if any(
+            header and name_key("".join(header.cells)) == name_key("".join(comment.cells)) for header in (names, units)
+        ):
+            return False
+        if units and len(comment.filled) == len(units.filled) > 1:
+            cells = [comment.cells[k] for k in comment.filled]
+            if not comment.numbers and all(_ASIDE.fullmatch(cell) or is_unit(cell) for cell in cells):
+                return True
+        return names is not None and len(names.filled) > 1 and _words(comment) == _words(names)
 
     def _without_repeats(self, rows: Lines, header: Row | None) -> Lines:
         """Without the names or units where files that were joined end to end repeat them."""
@@ -91,7 +112,7 @@ class Body:
     def _without_summary(self, rows: Lines) -> Lines:
         """Without closing rows of totals and averages, which would otherwise pass for runs."""
         tail = [Row.of(self.grid, row) for row in rows[:-11:-1]][: len(rows) - 1]
-        count = next((k for k, row in enumerate(tail) if not _labelled(row, _STATISTIC)), len(tail))
+        count = next((k for k, row in enumerate(tail) if not _labelled(row, STATISTIC)), len(tail))
         sums = [row for row in tail[:count] if _labelled(row, SUMS)]
         if not sums:
             return rows
@@ -150,3 +171,8 @@ class Body:
 
 def _labelled(row: Row, pattern: str) -> bool:
     return re.fullmatch(f"(?:{pattern}) ?:?", row.cells[min(row.filled)], re.IGNORECASE) is not None
+
+
+def _words(row: Row) -> list[str]:
+    """Without their order, and without units."""
+    return sorted(_ASIDE.sub(" ", " ".join(row.cells)).casefold().split())

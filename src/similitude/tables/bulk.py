@@ -14,17 +14,17 @@ import pyarrow.csv
 
 from similitude.errors import SimilitudeError
 from similitude.tables import spellings
-from similitude.tables.body import SUMS
 from similitude.tables.delimited import split_cells, split_lines
 from similitude.tables.grid import SPACES, matches
 from similitude.tables.interpret import interpret, text_column
 from similitude.tables.limits import check_size
 from similitude.tables.options import ReadOptions
 from similitude.tables.sheet import Sheet
+from similitude.tables.summaries import LABEL
 from similitude.tables.tecplot import is_tecplot
 
 START = 100_000  # bytes
-_IRREGULAR = rf"{spellings.COMMENT}|{spellings.RULE}|(?:{SUMS}) ?:?|.*[\"\r\n].*|{spellings.NUMBER}"
+_IRREGULAR = rf"{spellings.COMMENT}|{spellings.RULE}|{LABEL}|.*[\"\r\n].*|{spellings.NUMBER}"
 
 
 def read_regular(content: bytes, source: str, options: ReadOptions) -> Sheet | None:

@@ -57,6 +57,8 @@ def split_cells(lines: Strings, source: str, options: ReadOptions) -> Grid:
         lines = pa.concat_arrays([pa.array([""]), lines[1:]])
     separator = options.separator or (declared[1] if declared else _best_separator(lines, source, options))
     grid = _split(lines, source, separator)
+    if separator == " ":  # a comma before a space parts cells too, and is no part of a number or a name
+        grid = replace(grid, cells=pc.utf8_rtrim(grid.cells, ",;"))
     if not options.separator and (inner := _within_one_column(grid)) is not None:
         return replace(_split(inner, source, ","), lines=grid.lines)
     return grid

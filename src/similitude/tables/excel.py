@@ -17,7 +17,7 @@ from openpyxl.utils.cell import range_boundaries
 from similitude.errors import DataError, SimilitudeError
 from similitude.tables import spellings
 from similitude.tables.grid import ROWS, Grid
-from similitude.tables.headers import name_key, split_header
+from similitude.tables.headers import quantity_key
 from similitude.tables.interpret import interpret
 from similitude.tables.limits import check_size
 from similitude.tables.options import ReadOptions
@@ -46,9 +46,9 @@ def read_workbook(content: bytes, source: str, options: ReadOptions) -> list[She
         raise DataError(f"{source} has no visible sheet that is not empty.") if fullest is None else failures[fullest]
     if not options.sheet:
         sheets = related(sheets)
-    measured = {name_key(split_header(name)[0]) for name in sheets[0].frame.select_dtypes("number").columns}
+    measured = {quantity_key(name) for name in sheets[0].frame.select_dtypes("number").columns}
     for name, failure in failures.items():
-        words = {name_key(split_header(cell)[0]) for cell in grids[name].cells[:5000].to_pylist()}
+        words = {quantity_key(cell) for cell in grids[name].cells[:5000].to_pylist()}
         if options.sheet or 2 * len(words & measured) >= len(measured):
             raise failure
     left = [f"Left out sheet {name!r}, which holds no table that can be read." for name in failures]

@@ -71,6 +71,10 @@ class Grid:
         """Empty where a row is too short."""
         return self.cells.take(pa.array(self.starts[rows] + column, mask=self.widths[rows] <= column)).fill_null("")
 
+    def leading(self, rows: Lines) -> Strings:
+        """The first cell that is not empty, of rows that have one."""
+        return self.cells.take(self._occupied[np.searchsorted(self._occupied, self.starts[rows])])
+
     def place(self, row: int) -> str:
         return f"{self.source}, {self.word} {self.lines[row]}"
 

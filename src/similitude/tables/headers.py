@@ -37,6 +37,11 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
+def quantity_key(header: str) -> str:
+    """What headers share when they differ only in case, spacing or unit."""
+    return name_key(split_header(header)[0])
+
+
 def _is_stated_unit(text: str) -> bool:
     return is_unit(text) and text.strip() not in ("1", "in", "min", "c", "f", "r", "l", "none")
 

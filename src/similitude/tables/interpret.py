@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from similitude.tables import spellings
 from similitude.tables.body import Body
 from similitude.tables.decimals import settle
 from similitude.tables.grid import SPACES, Grid, Strings, mask, matches, shown
-from similitude.tables.headers import column_names, given_names, name_key
-from similitude.tables.layout import Layout, find_layout
+from similitude.tables.headers import column_names, given_names, name_key, quantity_key
+from similitude.tables.layout import HEAD, Layout, Row, find_layout
 from similitude.tables.limits import check_size
 from similitude.tables.numerals import Numerals
 from similitude.tables.options import ReadOptions
@@ -62,7 +63,12 @@ def interpret(grid: Grid, options: ReadOptions, *, name: str = "", notes: Sequen
 
 def _note_layout(grid: Grid, layout: Layout, remarks: Remarks) -> None:
     above = np.flatnonzero(grid.filled[: layout.names.index if layout.names else layout.start])
-    if len(above):
+    if (
+        not grid.spaced
+        and sum(row.is_data and len(row.numbers) > 1 for row in map(partial(Row.of, grid), above[:HEAD])) > 1
+    ):
+        remarks.warnings.append(f"Left out {grid.span(above)}: numbers above the table. If they are runs, set header.")
+    elif len(above):
         remarks.notes.append(f"Left out {grid.span(above)}: a title or comments above the table.")
     if layout.names and (layout.names.comment or layout.names.numbers):
         remarks.notes.append(f"Took the names from {grid.span([layout.names.index])}.")
@@ -80,6 +86,8 @@ def _named_cells(
     cells = [grid.column(k, rows) for k in range(width)]
     headers = _headers(_padded(heads, width), _padded(layout.above.cells if layout.above else (), width))
     kept = [k for k in range(width) if headers[k] or pc.any(pc.not_equal(cells[k], "")).as_py()]
+    if not options.names:
+        _refuse_side_by_side(grid, _padded(heads, width), kept)
     if unnamed := [str(k + 1) for k in kept if not headers[k] and not options.names]:
         remarks.notes.append(f"No name heads column {', '.join(unnamed)}, so its place is its name.")
     found = given_names(options.names, [headers[k] or f"column {k + 1}" for k in kept], grid.source)
@@ -92,6 +100,21 @@ def _named_cells(
         )
     names, units = column_names(found, stated, grid.source)
     return {name: cells[k] for name, k in zip(names, kept, strict=True)}, units
+
+
+def _refuse_side_by_side(grid: Grid, names: list[str], kept: list[int]) -> None:
+    """An empty column with the same names on both sides may part two tables, whose rows are not the same runs."""
+    blocks = np.split(np.array(kept, dtype=int), np.flatnonzero(np.diff(kept) > 1) + 1)
+    earlier: list[set[str]] = []
+    for block in blocks:
+        own = {quantity_key(names[k]) for k in block if names[k]}
+        if any(2 * len(own & other) > max(len(other), 2) for other in earlier):
+            raise DataError(
+                f"{grid.source}: the names start again in column {block[0] + 1}, after an empty one, as if tables "
+                "stood side by side. Give each a sheet or file of its own. If each row is one run, delete the empty "
+                "column or set names = [...]."
+            )
+        earlier.append(own)
 
 
 def _padded(cells: Sequence[str], width: int) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from similitude.errors import DataError, SettingError
 from similitude.tables import spellings
 from similitude.tables.grid import Grid, shown
+from similitude.tables.headers import quantity_key
 from similitude.tables.options import ReadOptions
 from similitude.units import is_unit
 
@@ -164,13 +165,18 @@ class _Block:
     def numbers(self) -> int:
         return max(len(row.numbers) for row in self.data)
 
+    @property
+    def names(self) -> set[str]:
+        return {quantity_key(row.cells[k]) for row in self.words if not row.comment for k in row.filled}
+
     def is_named(self, grid: Grid) -> bool:
         return any(_could_name(row) and (not grid.spaced or row.filled == self.data[0].filled) for row in self.words)
 
     def could_precede(self, table: "_Block", grid: Grid) -> bool:
         """Whether these rows with numbers could be a title or details above that table."""
         if self.is_named(grid):
-            return all(_is_detail(row, 0 if grid.spaced else table.width) for row in self.data)
+            alike = len(shared := self.names & table.names) > 1 and 2 * len(shared) > self.width
+            return not alike and all(_is_detail(row, 0 if grid.spaced else table.width) for row in self.data)
         narrow = grid.spaced or all(len(row.filled) < max(table.width, 3) for row in self.data)
         return narrow and all(len(row.numbers) == 1 or row.numbers != row.filled for row in self.data)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from similitude.errors import SettingError, UnitError, did_you_mean
-from similitude.tables.headers import name_key, split_header
+from similitude.tables.headers import quantity_key
 from similitude.tables.limits import check_size
 from similitude.tables.sheet import Sheet
 from similitude.units import convert, same_unit
@@ -23,7 +23,7 @@ def chosen(names: Sequence[str], wanted: Sequence[str] | None, source: str, kind
 
 def related(sheets: Sequence[Sheet]) -> list[Sheet]:
     """The sheets that share a column of numbers with the main ones, and so are not notes or a list of parts."""
-    keys = [set(map(_key, _measured(sheet))) for sheet in sheets]
+    keys = [set(map(quantity_key, _measured(sheet))) for sheet in sheets]
     weight = Counter[str]()
     for sheet, own in zip(sheets, keys, strict=True):
         weight.update(dict.fromkeys(own, len(sheet.frame)))
@@ -85,16 +85,12 @@ def join(sheets: Sequence[Sheet], source: str) -> Sheet:
     )
 
 
-def _key(name: str) -> str:
-    return name_key(split_header(name)[0])
-
-
 def _measured(sheet: Sheet) -> list[str]:
     return [str(name) for name, dtype in sheet.frame.dtypes.items() if dtype.kind in "iuf" or name in sheet.faults]
 
 
 def _matched(names: list[str], known: list[str]) -> dict[str, str]:
     """Each name's spelling among the known ones. Where `T` and `t` are both columns, only the exact name matches."""
-    own, others = Counter(map(_key, names)), Counter(map(_key, known))
-    spelling = {_key(name): name for name in known}
-    return {name: spelling[key] if own[key := _key(name)] == others[key] == 1 else name for name in names}
+    own, others = Counter(map(quantity_key, names)), Counter(map(quantity_key, known))
+    spelling = {quantity_key(name): name for name in known}
+    return {name: spelling[key] if own[key := quantity_key(name)] == others[key] == 1 else name for name in names}
