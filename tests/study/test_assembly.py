@@ -178,3 +178,25 @@ def test_processes_that_look_like_one_number_stay_apart(make):
 def test_a_bare_number_among_percentages_is_refused(make):
     with pytest.raises(DataError, match="30"):
         make({"old.csv": "process,x,y\na,1,25%\na,2,30\na,3,35%\n"})
+
+
+def test_a_copy_of_a_table_counts_once(make, old):
+    study = make({"old - Copy.csv": old[::-1]})
+    assert len(study.existing) == 18 and study.notes == (
+        "old - Copy.csv only repeats rows of old.csv. Each counts once.",
+    )
+
+
+def test_a_copied_file_is_not_another_process(make, old):
+    a, b = old[:9][["x", "y"]], old[9:][["x", "y"]]
+    study = make({"old.csv": a, "old (2).csv": a, "old b.csv": b}, files='process_from = "file"')
+    assert sorted(study.existing.process.unique()) == ["old", "old b"]
+
+
+def test_a_process_is_one_whatever_its_case_and_spacing(make):
+    rows = "process,x,y\nRig A,1,1\nRig A,2,2\nrig_a,3,3\n1 12,1,4\n11 2,1,5\nRig D,1,6\nRIG D,2,7\n"
+    study = make({"old.csv": rows}, rest='[new]\nname = "Rig D"')
+    assert study.existing.process.tolist() == ["Rig A"] * 3 + ["1 12", "11 2"] and study.runs.y.tolist() == [6, 7]
+    assert (
+        make({"old.csv": rows}, rest='[processes."Rig A"]\n[processes.rig_a]').existing.process[2:3].item() == "rig_a"
+    )

@@ -161,3 +161,43 @@ def test_an_achieved_value_far_from_the_planned_one_is_noted(make):
     study = make({"runs/001.csv": "x,x_achieved,y\n1.5,1.9,25\n2.7,27,80\n9,,900\n"})
     [note] = study.notes
     assert "in runs/001.csv:3: 27 against 2.7" in note
+
+
+@pytest.mark.parametrize("copy", ["runs/filled_001.csv", "runs/monday.xlsx", "runs/100 percent.csv", "elsewhere.csv"])
+def test_a_copy_is_matched_to_its_sheet_by_its_rows(make, copy):
+    study = make()
+    sheet = read_table(path := study.write_sheet(PLAN))
+    study.write_sheet(PLAN.assign(x=[1.5, 2, 2.5]))
+    write_table(sheet.assign(y=[1, 2, np.nan])[::-1], study.folder / copy)
+    study = make(rest="" if "/" in copy else f'[[new.files]]\npath = "{copy}"')
+    assert len(study.runs) == 2
+    assert study.recordable.index.tolist() == ["runs/001.csv:4", "runs/002.csv:2", "runs/002.csv:3", "runs/002.csv:4"]
+    write_table(sheet.assign(y=[1, 2, np.nan]), path)
+    assert len(Study.open(study.folder).runs) == 2
+    write_table(sheet.assign(y=[1, 5, np.nan]), path)
+    with pytest.raises(DataError, match="same planned run, but give 'y'"):
+        Study.open(study.folder)
+
+
+def test_a_copy_whose_settings_were_typed_over_is_known_by_its_predictions(make):
+    sheet = "rank,x,y,y_predicted,model_hash\n1,{},{},25.31,sha:{}\n"
+    tables = {"runs/001.csv": sheet.format(1.5, "", "a1"), "runs/day.csv": sheet.format(1.52, 26, "a1")}
+    assert not len(make(tables).pending)
+    assert len(make(tables | {"runs/day.csv": sheet.format(1.5, 26, "b2")}).pending) == 1
+
+
+def test_a_copied_tab_counts_once_and_another_days_tab_counts_too(make):
+    folder = make({"runs/notes.md": ""}).folder
+    planned = PLAN.assign(rank=[1, 2, 3], y=np.nan)
+    tabs = {"plan": planned, "plan (2)": planned.assign(y=[1, 2, 3]), "day 2": planned.assign(x=[1, 2, 2.5], y=4)}
+    with pd.ExcelWriter(folder / "runs/001.xlsx") as book:
+        for name, table in tabs.items():
+            table.to_excel(book, sheet_name=name, index=False)
+    study = Study.open(folder)
+    assert (len(study.runs), len(study.pending)) == (6, 0)
+
+
+def test_an_earlier_copy_of_a_typed_sheet_counts_once(make):
+    typed = "x,y\n1,10\n2,41\n"
+    study = make({"runs/day.csv": typed + "3,92\n", "runs/day - Copy.csv": typed, "runs/repeat.csv": "x,y\n1,10\n"})
+    assert study.runs.index.tolist() == ["runs/day.csv:2", "runs/day.csv:3", "runs/day.csv:4", "runs/repeat.csv:2"]

@@ -1,4 +1,4 @@
-"""The rules that apply to rows: achieved and expected inputs, copies, exclusions, statuses and faults."""
+"""The rules that apply to rows: achieved and expected inputs, exclusions, statuses and faults."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -20,34 +20,6 @@ _STATUSES = {
     "excluded": ("excluded", "exclude", "skipped", "skip", "cancelled"),
 }
 _PURPOSES = {"fit": ("", "fit", "released"), "verify": ("verify", "verification")}
-
-
-def merge_copies(table: pd.DataFrame, settings: Settings, notes: list[str]) -> pd.DataFrame:
-    """A planned run counts once, though it stands in a sheet, in that sheet saved again, and among its results."""
-    paths = pd.Series([sheets.path_in(row) for row in table.index], index=table.index, dtype=object)
-    keys = pd.DataFrame({"origin": paths.map(sheets.origin_of), "rank": table["rank"]})
-    keys["repeat"] = keys.groupby([paths, "rank"], dropna=False).cumcount()  # a user may add a row for a repeat
-    if not len(keys := keys[keys["rank"].notna() & keys.duplicated(keep=False)]):
-        return table
-    # "ok" and "pending" say no more than an empty cell, and must not hide the "failed" of another copy.
-    idle = table["status"].map(_word_key).isin([_word_key(word) for word in _STATUSES[""]])
-    table = table.assign(status=table["status"].where(~idle))
-    entered = [*settings.outputs, *(s for name in settings.outputs for s in sheets.sources_of(name, settings))]
-    entered += [f"{name}_achieved" for name in settings.inputs]
-    recorded, filled = paths.str.endswith(".json"), table[[*entered, "status", FAULT]].notna().any(axis=1)
-    # The row that is kept is a sheet's, and one that was filled in if there is one.
-    keys = keys.loc[(2 * recorded + ~filled)[keys.index].sort_values(kind="stable").index]
-    groups = keys.index.to_series().groupby([keys[name] for name in keys.columns])
-    kept, turn = groups.transform("first"), groups.cumcount()
-    for number in range(1, int(turn.max()) + 1):
-        copies = keys.index[(turn == number) & filled[keys.index]]
-        first, second = table.loc[kept[copies]], table.loc[copies]
-        _check_agree(first, second, [*settings.inputs, *entered])
-        table = table.where(table.notna(), second.set_axis(first.index).reindex(table.index))
-    dropped = keys.index[turn > 0]
-    if len(twice := paths[dropped][~recorded[dropped]].unique()):
-        notes.append(f"Rows of {listed(twice)} also stand in another copy of the sheet. Each run counts once.")
-    return table.drop(index=dropped)
 
 
 def use_achieved(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
@@ -104,6 +76,10 @@ def gaps(table: pd.DataFrame, settings: Settings) -> "pd.Series[Any]":
         reasons[table[name].isna() & elsewhere] = f"no value for {name!r}"
     reasons[~done] = "no value for any output"
     return reasons
+
+
+def has_status(cells: "pd.Series[Any]", *meanings: str) -> "pd.Series[bool]":
+    return cells.map(_word_key).isin([_word_key(word) for meaning in meanings for word in _STATUSES[meaning]])
 
 
 def states(table: pd.DataFrame, released: Callable[[str], bool]) -> pd.DataFrame:
@@ -191,15 +167,3 @@ def _standard(cells: "pd.Series[Any]", meanings: Mapping[str, Sequence[str]]) ->
 
 def _word_key(word: Any) -> str:
     return "" if pd.isna(word) else name_key(word.replace("-", ""))
-
-
-def _check_agree(first: pd.DataFrame, second: pd.DataFrame, names: Sequence[str]) -> None:
-    for name in names:
-        one, other = first[name].to_numpy(), second[name].to_numpy()
-        same = one == other if one.dtype == object else np.isclose(one, other, rtol=1e-5, atol=0)
-        if (differ := ~same & pd.notna(one) & pd.notna(other)).any():
-            k = int(differ.argmax())
-            raise DataError(
-                f"{first.index[k]} and {second.index[k]} are the same planned run, but give {name!r} as {one[k]} and "
-                f"{other[k]}. Move the wrong file out of runs/, or empty `rank` in one if they are two runs."
-            )

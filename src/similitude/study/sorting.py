@@ -1,5 +1,6 @@
 """Sort a study's rows: the existing processes', and the new one's runs, pending, failed and excluded rows."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -9,10 +10,11 @@ from typing import Any
 import pandas as pd
 
 from similitude.errors import DataError, SettingError, did_you_mean
-from similitude.study import rows, sheets
+from similitude.study import copies, rows, sheets
 from similitude.study.parts import Part, listed
 from similitude.study.settings import FILE_NAME, Settings
 from similitude.study.vocabulary import FAULT, Vocabulary, combine, declared, derive, label_key, translate, units_of
+from similitude.tables import name_key
 
 _MEND_TABLE = "Correct the cell, list its text under the setting `missing`, or leave the row out under [[exclude]]."
 _MEND_SHEET = "Correct the cell, empty it if its sensor was dead, or write 'failed' or 'excluded' under 'status'."
@@ -28,10 +30,12 @@ class Sorter:
     def sort(self, old: pd.DataFrame, new: pd.DataFrame) -> dict[str, Any]:
         """A study's tables and configuration, from the rows of [[files]] and those of the new process's files."""
         settings, process = self.settings, self.settings.process
+        old, new = self._respelled(old, new)
         self._check_names(old, new)
-        old = self._derived(self._with_process_values(old))
+        old = self._derived(self._with_process_values(copies.without_copied_tables(old, settings, self.notes)))
         held = old[old[process] == settings.new.name]
-        new = rows.use_achieved(rows.merge_copies(new, settings, self.notes), settings)
+        new = copies.without_copied_tables(copies.merge_copies(new, settings, self.notes), settings, self.notes)
+        new = rows.use_achieved(new, settings)
         mine = self._with_process_values(combine([held, new], self.columns).assign(**{process: settings.new.name}))
         configuration = self._configuration(mine)
         mine = derive(mine.assign(**configuration), settings, units_of(self.columns))
@@ -81,6 +85,19 @@ class Sorter:
             "failed": table[failed],
             "excluded": table.assign(reason=reasons)[(status == "excluded") | blank],
         }
+
+    def _respelled(self, *tables: pd.DataFrame) -> list[pd.DataFrame]:
+        """With "rig a" and "Rig A" as one process, spelled as in study.toml or else as in most rows."""
+        settings, process = self.settings, self.settings.process
+        stated = [settings.new.name, *settings.processes, *(rule.process for rule in settings.exclude if rule.process)]
+        counts = pd.concat([table[process] for table in tables]).value_counts()
+        spellings: dict[str, str] = {}
+        for name in sorted(counts.index, key=lambda name: (name not in stated, -counts[name], name)):
+            spellings.setdefault(_process_key(name), name)
+        changes = {name: spellings[_process_key(name)] for name in counts.index if name not in stated}
+        if changed := [f"{name!r} as {spelling!r}" for name, spelling in changes.items() if name != spelling]:
+            self.notes.append(f"Read the process {listed(changed)}. Name both under [processes] if they are two.")
+        return [table.assign(**{process: table[process].replace(changes)}) if changed else table for table in tables]
 
     def _check_names(self, old: pd.DataFrame, new: pd.DataFrame) -> None:
         settings, name = self.settings, self.settings.new.name
@@ -140,3 +157,8 @@ class Sorter:
         if pd.notna(row[FAULT]):
             raise SettingError(f"{FILE_NAME}, {key}: {row[FAULT]}. Give a number in the column's unit.")
         return {name: row[name] for name in values}
+
+
+def _process_key(name: str) -> str:
+    """Without case and spacing, except between digits: builds "1 12" and "11 2" are two."""
+    return name_key(re.sub(r"(?<=\d)[\s_]+(?=\d)", "\0", name))
