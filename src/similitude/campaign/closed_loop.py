@@ -20,7 +20,7 @@ from similitude.campaign.planning import LARGEST_BATCH, NothingLeft, plan, plan_
 from similitude.campaign.space import Space
 from similitude.campaign.stopping import Advice, advise
 from similitude.campaign.verification import Verification, seen, verify
-from similitude.columns import Table, Uncertainty, as_frame
+from similitude.columns import Table, Uncertainty
 from similitude.errors import SettingError
 from similitude.family import MOST_RUNS, Family
 from similitude.model import Model
@@ -85,7 +85,7 @@ def loop(
         executor: Where they run. For Dask, give `client.get_executor()`. The default is one by one, in this thread.
         timeout: Seconds after which a run counts as failed.
     """
-    earlier = pd.DataFrame() if runs is None else as_frame(runs, "runs")
+    earlier = pd.DataFrame() if runs is None else family.schema.frame(runs, "runs")
     start = family.migrate(earlier, configuration, uncertainty=uncertainty)
 
     def fit(table: pd.DataFrame) -> Model:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from similitude.columns import Table, as_frame, numbers
+from similitude.columns import Table, as_frame, in_units, numbers, units_of
 
 COLUMNS = ["output", "measured", "predicted", "lower", "upper", "inside"]
 _ENDINGS = ("", "_predicted", "_lower", "_upper")
@@ -16,7 +16,9 @@ def review(runs: Table, outputs: Sequence[str]) -> pd.DataFrame:
 
     `runs` holds rows from `plan` with their results filled in. The prediction is for the commanded setting.
     """
-    table = as_frame(runs, "runs")
+    table, outputs = as_frame(runs, "runs"), [outputs] if isinstance(outputs, str) else outputs
+    units = units_of(table)
+    table = in_units(table, {name + end: units.get(name, "") for name in outputs for end in _ENDINGS}, "runs")
     parts = [pd.DataFrame(columns=COLUMNS).astype(dict.fromkeys(COLUMNS[1:5], float) | {"inside": bool})]
     places = [np.arange(0)]
     for name in (name for name in outputs if all(name + ending in table.columns for ending in _ENDINGS)):

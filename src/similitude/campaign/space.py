@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from similitude.arrays import Array, Mask
 from similitude.campaign import failures
-from similitude.columns import Table, as_frame, label, labels, numbers
+from similitude.columns import Table, label, labels, numbers
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.even_points import even_points
 from similitude.expressions import Expression
@@ -104,7 +104,7 @@ class Space:
     def _allowed(self, model: Model, fixed: Mapping[str, Any]) -> pd.DataFrame:
         variables = self._variables(model.schema)
         if self.candidates is not None:
-            table = as_frame(self.candidates, "candidates")
+            table = model.schema.frame(self.candidates, "candidates")
             table = table.assign(**{name: value for name, value in self.expected.items() if name not in table.columns})
             model.schema.encode(table, "candidates")
             for variable in (v for v in variables if v.name in self.ranges):
@@ -194,9 +194,17 @@ class Space:
 
 def encoded(model: Model, table: Table | None, role: str) -> Array:
     """(n, d) settings in the unit box. A row that lacks an input, such as one not yet measured, is at its middle."""
-    if table is None or not len(frame := as_frame(table, role)):
+    if table is None or not len(frame := model.schema.frame(table, role)):
         return model.measured.x[:0]
     return np.nan_to_num(model.schema.encode(frame, role, gaps=True), nan=0.5)
+
+
+def points_of(model: Model, region: Table | None) -> pd.DataFrame:
+    """The points of a region, by default the family's ranges."""
+    points = Space().region(model) if region is None else model.schema.frame(region, "region's points")
+    if not len(points):
+        raise DataError("The region has no points. Give some, or leave it out.")
+    return points
 
 
 def risks(model: Model, settings: pd.DataFrame, failed: Table | None) -> Array:

@@ -13,9 +13,8 @@ from numpy.typing import ArrayLike
 from similitude.arrays import Array, Mask
 from similitude.campaign import accuracy
 from similitude.campaign.accuracy import Tolerances, count_of, rms
-from similitude.campaign.space import Space
-from similitude.columns import Table, as_frame
-from similitude.errors import DataError
+from similitude.campaign.space import points_of
+from similitude.columns import Table
 from similitude.model import Model
 from similitude.tolerance import Tolerance
 
@@ -108,9 +107,7 @@ class Advice:
 def advise(model: Model, tolerance: Tolerances, region: Table | None = None) -> Advice:
     """Judge the model against its tolerance over the points of `region`, by default the family's ranges."""
     tolerances = accuracy.by_output(tolerance, model.schema)
-    points = Space().region(model) if region is None else as_frame(region, "region's points")
-    if not len(points):
-        raise DataError("The region has no points. Give some, or leave it out.")
+    points = points_of(model, region)
     measured, curve = model.predict(points), model.predict(points, noise=False)
     return Advice({name: _standing(model, name, allowed, measured, curve) for name, allowed in tolerances.items()})
 

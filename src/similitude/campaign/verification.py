@@ -11,8 +11,8 @@ from similitude.campaign import accuracy
 from similitude.campaign.accuracy import Tolerances, count_of, rms
 from similitude.campaign.failures import nearest
 from similitude.campaign.planning import SAME_SETTING
-from similitude.campaign.space import Space, encoded
-from similitude.columns import Table, as_frame, numbers
+from similitude.campaign.space import encoded, points_of
+from similitude.columns import Table, numbers
 from similitude.errors import DataError
 from similitude.model import Model
 from similitude.tolerance import Tolerance
@@ -83,7 +83,7 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
         region: The points where accuracy matters, which set the full scale. The default is the family's ranges.
     """
     tolerances = accuracy.by_output(tolerance, model.schema)
-    table = as_frame(runs, "runs")
+    table = model.schema.frame(runs, "runs")
     if len(table) and not set(tolerances) & set(table.columns):
         numbers(table, next(iter(tolerances)), "runs")  # raises, offering the nearest name
     table = table.iloc[np.flatnonzero(~np.isnan(_readings(model, table)).all(axis=1))]
@@ -94,7 +94,7 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
             f"Model {model.hash[:12]} was fitted to {known.sum()} of these {len(table)} runs, the first in row "
             f"{table.index[int(known.argmax())]}, so they cannot verify it. Give only runs that it has not seen."
         )
-    points = Space().region(model) if region is None else as_frame(region, "region's points")
+    points = points_of(model, region)
     x, readings = model.schema.encode(table, "runs"), _readings(model, table)
     fresh = nearest(x, model.measured.x) >= SAME_SETTING
     if (nearest(encoded(model, points, "region's points"), model.measured.x) < SAME_SETTING).all():
