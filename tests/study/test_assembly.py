@@ -200,3 +200,18 @@ def test_a_process_is_one_whatever_its_case_and_spacing(make):
     assert (
         make({"old.csv": rows}, rest='[processes."Rig A"]\n[processes.rig_a]').existing.process[2:3].item() == "rig_a"
     )
+
+
+def test_a_failed_row_of_the_new_process_in_a_table_is_no_run(make):
+    rows = "process,x,y,Status\na,1,1,valid\na,2,2,\nd,1,3,valid\nd,2,0,failed\n"
+    study = make({"old.csv": rows}, rest='[new]\nname = "d"')
+    assert (len(study.existing), study.runs.y.tolist(), study.failed.x.tolist()) == (2, [3], [2])
+    study = make({"old.csv": rows}, files='rename = { Status = "verdict" }', rest='[new]\nname = "d"')
+    assert len(study.runs) == 2
+
+
+@pytest.mark.parametrize(("words", "where"), [(("good", "leak"), 'status == "leak"'), ((0, 1), "status > 0")])
+def test_an_exclusion_can_read_a_status_of_any_kind(make, old, words, where):
+    rest = f"[new]\nname = 'b'\n[[exclude]]\nwhere = '{where}'\nreason = 'r'"
+    study = make({"old.csv": old.assign(status=[words[1], *[words[0]] * 17])}, rest=rest)
+    assert (len(study.existing), len(study.runs)) == (8, 9)

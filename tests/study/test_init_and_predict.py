@@ -9,6 +9,7 @@ import pytest
 
 from similitude import Study, read_table
 from similitude.cli import main
+from similitude.errors import SettingError
 from similitude.study.draft import Choices, draft
 
 
@@ -180,3 +181,36 @@ def test_predictions_in_batches_are_those_made_at_once(run, model, monkeypatch):
     run("predict", "--at", "x=1:3:30000", "--output", "out.csv")
     table = read_table("out.csv")
     assert np.allclose(table["y_upper"], model.predict(table)["y_upper"], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("inputs", "expected"), [("phi,rpm", ["phi", "rpm"]), ("alpha, deg", ["alpha"])])
+def test_a_column_named_like_a_unit_is_not_taken_for_one(tmp_path, inputs, expected):
+    (path := tmp_path / "a.csv").write_text('phi,rpm,"alpha, deg",y\n1,2,3,4\n2,1,5,7\n3,3,4,9\n')
+    assert list(draft([path], tmp_path, Choices(inputs=[inputs], outputs=["y"])).document["inputs"]) == expected
+
+
+def test_files_of_one_name_in_several_folders_are_several_processes(run, make, old):
+    tables = {f"{name}/data.csv": table[["x", "y"]] for name, table in old.groupby("process")}
+    with pytest.raises(SettingError, match=r"a/data.csv and b/data.csv would both be the process 'data'"):
+        make(tables, rest='[[files]]\npath = "*/data.csv"\nprocess_from = "file"')
+    run("init", *tables, "--study", "s")
+    assert Study.open("s").existing.process.unique().tolist() == ["a/data", "b/data"]
+
+
+def test_run_sheets_start_the_next_study(run):
+    header = "rank,x,x_achieved,y,y_predicted,status,purpose,model_hash\n"
+    for name in "ab":
+        rows = [f"{k},{k},{k}.25,{k * k + ord(name)},{k * k},,fit,sha:{name}\n" for k in range(1, 7)]
+        Path(f"{name}.csv").write_text(header + "".join(rows) + f"7,7,,0,49,blow-out,fit,sha:{name}\n")
+    run("init", "a.csv", "b.csv")
+    study = Study.open()
+    assert (study.inputs, study.outputs, study.existing.process.unique().tolist()) == (["x"], ["y"], ["a", "b"])
+    assert study.existing.x.tolist() == [1.25, 2.25, 3.25, 4.25, 5.25, 6.25] * 2
+    assert study.excluded.reason.tolist() == ["status 'blow-out'"] * 2
+
+
+def test_a_stated_unit_holds_for_the_file_of_runs_too(run, old):
+    old.rename(columns={"y": "y [kPa]"}).to_csv("old.csv", index=False)
+    Path("new.csv").write_text("x,Y\n1,0.11\n")
+    run("init", "old.csv", "--runs", "new.csv", "--unit", "y=bar")
+    assert Study.open().runs.y.tolist() == pytest.approx([11])

@@ -60,6 +60,7 @@ def test_each_row_has_one_state(make, old):
         ("x,y,status\n1,2,hmm\n", "row 2: column 'status' holds 'hmm'"),
         ("x,yy\n1,2\n", "no column 'y'. Did you mean 'yy'"),
         ("y,note\n1,a\n", "no column 'x'"),
+        ("x;y\n1.250;2\n", r"set decimal.*under \[\[new.files\]\].*move it out of runs/"),
     ],
 )
 def test_a_doubtful_sheet_is_refused(make, sheet, message):

@@ -21,14 +21,16 @@ def assemble(folder: Path, settings: Settings) -> dict[str, Any]:
     notes: list[str] = []
     shared = declared(settings)
     columns = shared | sheets.sheet_columns(settings, shared)
-    old = [part for entry in settings.files for part in read_parts(folder, entry, shared, settings.process, notes)]
+    # The run sheets of one study are the existing tables of the next.
+    tabled = list(dict.fromkeys([*shared, "status", *(f"{name}_achieved" for name in settings.inputs)]))
+    old = _old_parts(folder, settings, tabled, notes)
     new = _new_parts(folder, settings, columns, notes)
     _check_named(old, new, settings)
     _check_complete(old, new, settings, notes)
     new += sheets.read_results(folder, columns)
     columns = settle(columns, settings, old + new, notes)
     tables = Sorter(folder, settings, columns, notes).sort(
-        combine((translate(part, columns) for part in old), {name: columns[name] for name in shared}),
+        combine((translate(part, columns) for part in old), {name: columns[name] for name in tabled}),
         combine((translate(part, columns) for part in new), columns),
     )
     paths = [FILE_NAME, *(part.path for part in old + new), *sheets.result_paths(folder), *sheets.release_paths(folder)]
@@ -57,13 +59,35 @@ def assemble_points(
     return table.drop(columns=FAULT)
 
 
+def _old_parts(folder: Path, settings: Settings, names: Sequence[str], notes: list[str]) -> list[Part]:
+    parts: list[Part] = []
+    firsts: dict[str, Path] = {}
+    for entry in settings.files:
+        parts += (own := read_parts(folder, entry, names, settings.process, notes))
+        for path in (Path(part.path) for part in own if entry.process_from == "file"):
+            if (first := firsts.setdefault(path.stem, path)).parent != path.parent:
+                raise SettingError(
+                    f"{first.as_posix()} and {path.as_posix()} would both be the process {path.stem!r}. Replace "
+                    f'`process_from` in {FILE_NAME} by `constants = {{ {settings.process} = "its name" }}` for each, '
+                    f'or by `from_name = "{{{settings.process}}}"` if they are one process.'
+                )
+    return parts
+
+
 def _new_parts(folder: Path, settings: Settings, columns: Vocabulary, notes: list[str]) -> list[Part]:
     """A sheet that is named under [[new.files]] is read as it says there."""
     parts = [p for entry in settings.new.files for p in read_parts(folder, entry, columns, settings.process, notes)]
     named = {(folder / part.path).resolve() for part in parts}
     for path in sheets.sheet_paths(folder, notes):
         if (folder / path).resolve() not in named:
-            for part in read_parts(folder, FileSettings(path=path), columns, settings.process, notes):
+            try:
+                tables = read_parts(folder, FileSettings(path=path), columns, settings.process, notes)
+            except DataError as error:
+                raise DataError(
+                    f"{error} A setting for this file goes under [[new.files]] in {FILE_NAME}. "
+                    f"If it holds no runs, move it out of {sheets.FOLDER}/."
+                ) from None
+            for part in tables:
                 parts.append(part)
                 if part.unused:
                     notes.append(f"{part.place} has columns that are not used: {listed(map(repr, part.unused))}.")
@@ -78,6 +102,11 @@ def _check_named(old: Sequence[Part], new: Sequence[Part], settings: Settings) -
                 f"{part.place} has no column {settings.process!r} to name its process.{_hint(settings.process, part)} "
                 f'Otherwise set `process_from` to "file", "sheet" or "zone" in {FILE_NAME}.'
             )
+    if unknown := [name for name in settings.units if name not in declared(settings)]:
+        raise SettingError(
+            f"{FILE_NAME}, units: the study reads no column {unknown[0]!r}. "
+            + did_you_mean(unknown[0], declared(settings))
+        )
     tabled = {name for part in old for name in part.frame.columns}
     found = tabled.union(settings.derived, *settings.processes.values())
     found |= {name for part in new for name in part.frame.columns} - {*settings.inputs, *settings.outputs}

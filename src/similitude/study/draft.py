@@ -81,13 +81,20 @@ def draft(paths: Sequence[Path], folder: Path, choices: Choices) -> Draft:
     for path in paths:
         mine = [(sheet, each) for (origin, sheet), each in zip(sheets, names, strict=True) if origin == path]
         entry = {"path": _path_from(folder, path), **choices.reading, **_spelling(mine, used, units)}
-        document["files"].append(
-            entry | ({} if named_by_column else {"process_from": _kind([s for s, _ in mine], source)})
-        )
+        kind = "" if named_by_column else _kind([sheet for sheet, _ in mine], source)
+        if kind == "file" and (name := _name_among(path, paths)) != path.stem:
+            entry["constants"] = {document["process"]: name}
+        elif kind:
+            entry["process_from"] = kind
+        document["files"].append(entry)
+    runs = []
+    for path in choices.runs:
+        mine = [(sheet, _named(sheet, used, path)) for sheet in read_sheets(path, **choices.reading)]
+        runs.append({"path": _path_from(folder, path), **choices.reading, **_spelling(mine, used, units)})
     document["new"] = {
         "name": choices.new or "new",
         "configuration": {name: _number_or_text(value) for name, value in configured.items() if value},
-        "files": [{"path": _path_from(folder, path), **choices.reading} for path in choices.runs],
+        "files": runs,
     } | ({} if choices.learn_from is None else {"learn_from": choices.learn_from})
     return Draft(document, sheets, unused)
 
@@ -137,6 +144,12 @@ def _kind(sheets: Sequence[Sheet], source: str) -> str:
     return source or ("file" if len(sheets) == 1 else "zone" if sheets[0].kind == "zone" else "sheet")
 
 
+def _name_among(path: Path, paths: Sequence[Path]) -> str:
+    """The file's name, with the folders that tell it from its namesakes."""
+    common = os.path.commonpath([other.absolute().parent for other in paths if other.stem == path.stem])
+    return path.absolute().relative_to(common).with_suffix("").as_posix()
+
+
 def _whole_tables(sheets: Sequence[tuple[Path, Sheet]], source: str) -> "pd.Series[str]":
     return pd.Series([str(path) if source == "file" else f"{path}[{sheet.name}]" for path, sheet in sheets])
 
@@ -182,6 +195,10 @@ def _roles(
     return {"configuration": configuration, "inputs": inputs, "outputs": outputs}, unused
 
 
+def _named(sheet: Sheet, names: Sequence[str], path: Path) -> dict[str, str]:
+    return {header: name for name, header in match_headers(list(sheet.frame.columns), names, str(path)).items()}
+
+
 def _spelling(
     sheets: Sequence[tuple[Sheet, dict[str, str]]], used: Sequence[str], units: Mapping[str, str]
 ) -> dict[str, Any]:
@@ -201,9 +218,14 @@ def _path_from(folder: Path, path: Path) -> str:
 
 
 def _items(given: Sequence[str], known: Collection[str]) -> list[str]:
-    """Commas part names, except within a column's own name."""
+    """Commas part names, except within a header. `alpha,deg` is a header, unless there is a column `deg` too."""
     whole = {name_key(name) for name in known}
-    pieces = ([item] if name_key(_plain(item)) in whole else item.split(",") for item in given)
+
+    def is_header(item: str) -> bool:
+        last = item.rpartition(",")[2]
+        return name_key(item) in whole or (name_key(_plain(item)) in whole and name_key(_plain(last)) not in whole)
+
+    pieces = ([item] if is_header(item) else item.split(",") for item in given)
     return [piece.strip() for each in pieces for piece in each if piece.strip()]
 
 

@@ -19,6 +19,8 @@ _PROCESS_WORDS = {"process", "article", "rig", "specimen", "serial", "variant", 
 _RECORD_WORDS = {"run", "test", "point", "index", "id", "no", "nr", "number", "row", "case", "sample", "unnamed"}
 _REMARK_WORDS = {"date", "timestamp", "operator", "note", "notes", "comment", "comments", "remarks", "status", "source"}
 _SPREAD_WORDS = {"sd", "std", "stdev", "sigma", "u", "unc", "uncertainty", "err", "error"}
+_SHEET_COLUMNS = {"rank", "purpose", "run_cost", "model_hash"}
+_SHEET_ENDINGS = {"achieved", "expected", "predicted", "lower", "upper"}
 
 
 def process_column(table: pd.DataFrame, part: "pd.Series[int]") -> str | None:
@@ -28,7 +30,8 @@ def process_column(table: pd.DataFrame, part: "pd.Series[int]") -> str | None:
         cells, words = table[name], _words(name)
         count, named = cells.nunique(), bool(words & _PROCESS_WORDS) and words <= _PROCESS_WORDS | _RECORD_WORDS
         in_all = cells.notna().groupby(part).any().all()
-        if in_all and count <= min(MOST_PROCESSES, len(table) / 2) and not words & _REMARK_WORDS:
+        remark = words & _REMARK_WORDS or name in _SHEET_COLUMNS
+        if in_all and count <= min(MOST_PROCESSES, len(table) / 2) and not remark:
             by_groups = cells.groupby(part).nunique()
             several = part.nunique() > 1
             apart = by_groups.sum() == count if several else count > 1  # no value stands in two tables
@@ -45,6 +48,7 @@ def unused_columns(table: pd.DataFrame) -> dict[str, str]:
         cells, words = table[name].dropna(), _words(name)
         whole = not is_text(cells) and (cells % 1 == 0).all()
         rest = "".join(word for word in re.findall(r"[^\W_]+", name.casefold()) if word not in _SPREAD_WORDS)
+        stem, _, ending = name.rpartition("_")
         if cells.nunique() < 2:
             reasons[name] = "constant" if len(cells) else "empty"
         elif (words and words <= _REMARK_WORDS | _RECORD_WORDS and words & _REMARK_WORDS) or (
@@ -53,6 +57,8 @@ def unused_columns(table: pd.DataFrame) -> dict[str, str]:
             reasons[name] = "remarks"
         elif words <= _RECORD_WORDS and (whole or is_text(cells)):
             reasons[name] = "numbers the rows"
+        elif name in _SHEET_COLUMNS or ("rank" in keys and ending in _SHEET_ENDINGS and name_key(stem) in keys):
+            reasons[name] = "a run sheet's own"
         elif words & _SPREAD_WORDS and rest in keys - {name_key(name)}:
             reasons[name] = "an uncertainty"
     return reasons

@@ -166,4 +166,4 @@ def _standard(cells: "pd.Series[Any]", meanings: Mapping[str, Sequence[str]]) ->
 
 
 def _word_key(word: Any) -> str:
-    return "" if pd.isna(word) else name_key(word.replace("-", ""))
+    return "" if pd.isna(word) else name_key(str(word).replace("-", ""))

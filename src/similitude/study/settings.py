@@ -1,5 +1,6 @@
 """The contents of study.toml, checked."""
 
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
@@ -119,6 +120,8 @@ class InputSettings(_Section):
             raise SettingError("A step is counted from the low end of a range. Give a range, and no levels.")
         if self.range and (outside := [v for v in self.levels or () if not self.range[0] <= v <= self.range[1]]):
             raise SettingError(f"The level {outside[0]:g} is outside the range. Widen or remove the range.")
+        if self.levels and len(set(self.levels)) < len(self.levels):
+            raise SettingError(f"The levels {self.levels} hold a value twice. Write decimals with a point, as 0.5.")
         if self.settable == (self.expected is not None):
             raise SettingError("Give `settable = false` and the `expected` value together.")
         if self.categories and self.expected not in (None, *self.categories):
@@ -196,8 +199,7 @@ class Settings(_Section):
         try:
             document = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
-            hint = " Write paths with / and not \\." if "\\" in text else ""
-            raise SettingError(f"{place} is not valid TOML: {error}.{hint}") from None
+            raise SettingError(f"{place} is not valid TOML: {error}.{_toml_hint(text, str(error))}") from None
         if isinstance(version := document.get("format"), int) and version > FORMAT:
             raise SettingError(
                 f"{place} has study format {version}, and similitude {__version__} reads up to {FORMAT}. "
@@ -243,6 +245,27 @@ class Settings(_Section):
         for key, rules in (("limits", self.limits), ("cost", [self.cost] if self.cost else [])):
             _within(key, [name for rule in rules for name in rule.names], known, "known before a run")
         return self
+
+
+_TOML_SLIPS = {
+    r"\\": "Write paths with / and not \\.",
+    r"[“”„‘’]": 'Use straight quotes, ".',
+    r"\xa0": "It holds a no-break space. Type the spaces again.",
+    r"^\s*\[.*\w[^\w.\]\"'-]|^[^=\"'\[]*\w[^\w.=-]+\w[^=]*=": 'Put a name with spaces or signs in "quotes".',
+    r"=\s*-?\d+,\d|[=\[,\s]-?\.\d": "Write numbers like 0.5, with a point and a digit before it.",
+    r"=\s*(?:True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"=\s*[\d.\s]*[^\d.\s\"'\[{]": 'Put text, and a number with a unit, in "quotes".',
+}
+
+
+def _toml_hint(text: str, error: str) -> str:
+    """The line at fault, and the likely remedy."""
+    if not (found := re.search(r"at line (\d+)", error)):
+        return ""
+    line = text.split("\n")[int(found[1]) - 1].strip()[:200]
+    slips = () if "overwrite" in error or "twice" in error else _TOML_SLIPS
+    remedy = next((_TOML_SLIPS[slip] for slip in slips if re.search(slip, line.partition(" #")[0])), "Correct it.")
+    return f" The line is `{line}`. {remedy}"
 
 
 def _within(key: str, names: list[str], known: list[str], description: str) -> None:

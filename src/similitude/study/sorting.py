@@ -32,7 +32,11 @@ class Sorter:
         settings, process = self.settings, self.settings.process
         old, new = self._respelled(old, new)
         self._check_names(old, new)
-        old = self._derived(self._with_process_values(copies.without_copied_tables(old, settings, self.notes)))
+        old = copies.without_copied_tables(old, settings, self.notes)
+        extra = [name for name in old.columns if name not in (*declared(settings), FAULT)]
+        achieved = {name: f"{name}_achieved" for name in settings.inputs if f"{name}_achieved" in extra}
+        old = old.assign(**{name: old[name].where(old[key].isna(), old[key]) for name, key in achieved.items()})
+        old = self._derived(self._with_process_values(old))
         held = old[old[process] == settings.new.name]
         new = copies.without_copied_tables(copies.merge_copies(new, settings, self.notes), settings, self.notes)
         new = rows.use_achieved(new, settings)
@@ -47,6 +51,9 @@ class Sorter:
         rows.refuse_empty(existing, [process], "Name the process in every row.")
         if not len(existing):
             raise DataError(f"No existing process is left. Check [[files]], [new] and [[exclude]] in {FILE_NAME}.")
+        # The tables have words of their own for a sound run.
+        sound = mine.index.isin(held.index) & ~rows.has_status(mine["status"], "failed", "excluded")
+        mine = mine.assign(status=mine["status"].where(~sound))
         tables = self._sort_new(self._hold_back(mine.drop(index=reasons.index, errors="ignore"), held.index), existing)
         left_out = combine([table[table.index.isin(reasons.index)] for table in (others, mine)], self.columns)
         tables["excluded"] = pd.concat([left_out.assign(reason=reasons.reindex(left_out.index)), tables["excluded"]])
@@ -54,11 +61,13 @@ class Sorter:
             self.notes.append(f"Excluded {count:,} of {len(both):,} rows: {listed(tables['excluded'].index, 3)}.")
         spent = [FAULT, *(f"{name}_achieved" for name in settings.inputs)]
         tables = {key: table.drop(columns=spent).copy() for key, table in tables.items()}  # joins pandas' blocks
-        return tables | {"existing": existing.drop(columns=FAULT), "configuration": configuration}
+        return tables | {"existing": existing.drop(columns=[FAULT, *extra]), "configuration": configuration}
 
     def _reasons(self, table: pd.DataFrame, tabled: "pd.Index[Any]") -> "pd.Series[Any]":
         """For each row that is left out, why. Only those from [[files]] are left out for having gaps."""
         stated = rows.exclusions(table, self.settings, units_of(self.columns), self.notes)
+        status = table["status"][table.index.isin(tabled) & (table[self.settings.process] != self.settings.new.name)]
+        stated = stated.fillna(status[rows.has_status(status, "failed", "excluded")].map("status {!r}".format))
         kept = table[table.index.isin(tabled) & stated.isna()]
         rows.refuse_faults(kept, _MEND_TABLE)
         gaps = rows.gaps(kept, self.settings).dropna()
