@@ -65,7 +65,7 @@ def _in_bases(posterior: Posterior, weights: Array) -> dict[str, float]:
     """By meaning, how far the bases themselves were turned over, rescaled and moved, in about spreads."""
     mixture, bases, pools = posterior.mixture, posterior.mixture.bases, _pools(posterior)
     turned = np.vecdot(bases.mix, np.array([pool.spreads for pool in pools])) * posterior.gains < 0
-    turned ^= (bases.logarithmic == 1) & (mixture.sign != posterior.relatives.sign)
+    turned ^= (bases.logarithmic == 1) & (mixture.logarithm.sign != posterior.relatives.side)
     resized = np.abs(np.log(bases.spread / [pool.spread for pool in pools])) * (bases.kind != SAME)
     lifted = np.abs(bases.level - np.array([pool.means.mean() for pool in pools])) / bases.spread * (bases.kind != SAME)
     offset = np.minimum(lifted, np.abs(bases.offset) / bases.spread) * (1 - bases.logarithmic)

@@ -11,11 +11,12 @@ from similitude.methods.bayesian.frames import Frames, Lens
 from similitude.methods.bayesian.hypotheses import ALONE, Hypotheses, propose
 from similitude.methods.bayesian.kernel import extent
 from similitude.methods.bayesian.kinship import kinship
-from similitude.methods.bayesian.mixture import problems_of, scaled
+from similitude.methods.bayesian.mixture import Logarithm, problems_of
 from similitude.methods.bayesian.pool_likelihood import Sample
 from similitude.methods.bayesian.pool_search import Search
-from similitude.methods.bayesian.relatives import Relatives, sign_of
+from similitude.methods.bayesian.relatives import Relatives
 from similitude.methods.bayesian.sizes import expected_sizes
+from similitude.methods.bayesian.strays import clear, resolution_of_runs, side_of_runs
 from similitude.methods.bayesian.terms import Layout, layout
 from similitude.methods.bayesian.traits import EFFECTS, traits
 from similitude.methods.interface import Runs
@@ -30,12 +31,11 @@ class Candidates:
 
     relatives: Relatives
     runs: Runs
-    sign: float
+    logarithm: Logarithm
     frames: Frames
     bases: Hypotheses
     traits: Array  # (H, traits)
     log_priors: Array  # (H,)
-    jacobians: Array  # (H, n) log d(residual)/dy
     expected: Array  # (H, T) prior log variances
     free: Array  # (H, T) 0 where one is pinned
     problems: Problems
@@ -44,30 +44,32 @@ class Candidates:
     def of(cls, relatives: Relatives, runs: Runs, configuration: Array, alone: bool) -> "Candidates":
         """With `alone`, the relatives lend only their ranges and a rough size."""
         x, n = relatives.even(runs.x), len(runs.y)
-        sign = sign_of(runs.y) if runs.y.any() else relatives.sign
-        usable = np.flatnonzero([bool(sign and runs.y.all()) or not pool.logarithmic for pool in relatives.pools])
+        sign = side_of_runs(runs.y) if n else relatives.side
+        usable = np.flatnonzero([bool(sign) or not pool.logarithmic for pool in relatives.pools])
         pools = [relatives.pools[k] for k in usable]
         scales = np.array([pool.logarithmic for pool in pools], dtype=np.intp)
-        z = scaled(runs, scales.max() + 1)[0]
+        sure = clear(sign * runs.y) | (not scales.any())  # only these place and size the bases
+        z = np.array([runs.y[sure], np.log(sign * runs.y[sure])] if scales.any() else [runs.y])
         kin = kinship(relatives, max(pools, key=lambda pool: pool.evidence), configuration.astype(float).tobytes())
-        which, moves, odds = alignments(pools, x[: 0 if alone else n], z[scales], kin.expected, relatives.movable)
+        which, moves, odds = alignments(pools, x[sure & (not alone)], z[scales], kin.expected, relatives.movable)
         frames = Frames(usable[which], moves, _box(x), np.full(x.shape[1], 1 / (FREE_LENGTH * np.sqrt(x.shape[1]))))
         lens, used = Lens(frames, relatives.pools), [pools[k] for k in which]
         view = lens.view(x)
-        bases, priors, mixes = propose(used, kin, view.curves, z[scales[which]])
+        bases, priors, mixes = propose(used, kin, view.curves[:, sure], z[scales[which]])
         own = bases.kind == ALONE
         once = own & (bases.frame <= scales.max())  # the first frames are one of each scale
         rows = np.flatnonzero(once if alone else ~own | (once & (n > 0)))
         bases, order = bases.take(rows), layout(x.shape[1], len(relatives.names))
         marks = traits(bases, used, np.arange(len(used)) >= len(pools), kin, mixes[rows], n)
         related = (
-            odds[bases.frame] + marks @ EFFECTS["odds"] + OTHER_SIGN * (sign != relatives.sign) * bases.logarithmic
+            odds[bases.frame] + marks @ EFFECTS["odds"] + OTHER_SIGN * (sign != relatives.side) * bases.logarithmic
         )
         priors = priors[rows] + np.where(own[rows], marks @ EFFECTS["odds_alone"], related)
-        jacobians = -np.log(bases.spread)[:, None] - bases.logarithmic[:, None] * z[-1]
+        resolution = 0.0 if sure.all() else resolution_of_runs(sign * runs.y, bases.at(view)[0][bases.logarithmic == 1])
+        logarithm = Logarithm(sign, resolution)
         sizes = expected_sizes(bases, used, marks, order, known=n > 0 and not np.isnan(runs.sd).any())
-        problems = problems_of(bases, view, lens.kernels(view, view), runs)
-        return cls(relatives, runs, sign, frames, bases, marks, priors, jacobians, *sizes, problems)
+        problems = problems_of(bases, view, lens.kernels(view, view), runs, logarithm)
+        return cls(relatives, runs, logarithm, frames, bases, marks, priors, *sizes, problems)
 
     @property
     def order(self) -> Layout:
@@ -93,7 +95,8 @@ class Candidates:
         frames = replace(self.frames, metric=fitted ** (1 - doubt) * self.frames.metric**doubt)
         lens = Lens(frames, self.relatives.pools)
         view = lens.view(x)
-        return replace(self, frames=frames, problems=problems_of(self.bases, view, lens.kernels(view, view), self.runs))
+        problems = problems_of(self.bases, view, lens.kernels(view, view), self.runs, self.logarithm)
+        return replace(self, frames=frames, problems=problems)
 
 
 def _box(x: Array) -> Array:

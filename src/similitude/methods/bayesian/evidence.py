@@ -24,6 +24,7 @@ class Problems:
     frame: Indices  # (P,)
     uneven: Array  # (P, n)
     known: Array  # (P, n) variances
+    jacobians: Array  # (P, n) log d(residual)/dy
 
     def take(self, rows: Indices) -> "Problems":
         picked = {name: column[rows] for name, column in vars(self).items() if name != "kernels"}
@@ -32,7 +33,7 @@ class Problems:
     def on_runs(self, rows: Indices) -> "Problems":
         if len(rows) == self.residuals.shape[1]:
             return self
-        picked = {name: getattr(self, name)[:, rows] for name in ("residuals", "features", "uneven", "known")}
+        picked = {name: column[:, rows] for name, column in vars(self).items() if name not in ("kernels", "frame")}
         return Problems(kernels=self.kernels[:, :, rows[:, None], rows], frame=self.frame, **picked)
 
     def covariance(self, variances: Array) -> Array:

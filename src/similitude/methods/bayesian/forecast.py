@@ -64,10 +64,16 @@ class Forecast:
         gap = value - medians
         if self.logarithmic[-1]:
             gap[-1] /= np.hypot(value, medians[-1]) / np.sqrt(2)
-        half = stdtrit(FREEDOM, 0.5 + level / 2) * self.mixture.widening * np.hypot(sd, gap)
+        quantile = stdtrit(FREEDOM, 0.5 + level / 2)
+        half = quantile * self.mixture.widening * np.hypot(sd, gap)
         if self.logarithmic[-1]:
             half[-1] /= (1 + (half[-1] / WIDEST) ** 4) ** 0.25
         a, b = self.plain(middle - half), self.plain(middle + half)
+        sign, resolution = self.mixture.logarithm.sign, self.mixture.logarithm.resolution
+        if resolution and self.logarithmic[-1]:
+            inner, outer = sign * np.hypot([a[-1], b[-1]] - medians[-1], quantile * resolution)
+            a[-1], b[-1] = medians[-1] - inner, medians[-1] + outer
+            a[-1, self._kept_sign * a[-1] < 0] = 0
         if self._floor.sign:
             a[0], b[0] = self._floor.ends(middle[0], half[0], level)
         return Band(value, np.minimum(odds @ np.minimum(a, b), value), np.maximum(odds @ np.maximum(a, b), value))
@@ -83,7 +89,7 @@ class Forecast:
         """(scales, m) from each output scale to the plain one."""
         plain = values.copy()
         if self.logarithmic[-1]:
-            plain[-1] = self.mixture.sign * np.exp(np.minimum(np.maximum(values[-1], -300), 300))
+            plain[-1] = self.mixture.logarithm.sign * np.exp(np.minimum(np.maximum(values[-1], -300), 300))
         return plain
 
     def _means(self, view: View, kernels: Array) -> Array:
@@ -106,7 +112,9 @@ class Forecast:
         member that is far from the others then cannot drag the prediction.
         """
         sight, weights, logarithmic = self._probes, self.mixture.weights, self.mixture.bases.logarithmic[:, None]
-        means = np.where(logarithmic, self.mixture.sign * np.exp(np.clip(sight.means, -100, 100)), sight.means)
+        means = np.where(
+            logarithmic, self.mixture.logarithm.sign * np.exp(np.clip(sight.means, -100, 100)), sight.means
+        )
         variances = self._variances * np.where(logarithmic, means**2, 1) + 1e-300
         unit = np.exp(weights @ np.log(variances))
         own = (variances / unit).mean(axis=1)
@@ -129,16 +137,23 @@ class Forecast:
         return np.asarray(np.exp(np.log(ratios).mean(axis=1, keepdims=True)) * self.posterior.spread**2)
 
     @cached_property
+    def _kept_sign(self) -> float:
+        """The sign that no reading so far has gone against, or 0."""
+        sign = self.posterior.relatives.sign
+        return sign * bool((sign * self.posterior.runs.y >= 0).all())
+
+    @cached_property
     def _floor(self) -> Floor:
         """Only the plain scale needs one."""
-        relatives, sign = self.posterior.relatives, self.mixture.sign
-        if self.logarithmic[0] or sign != relatives.sign:
+        relatives, y = self.posterior.relatives, self.posterior.runs.y
+        if self.logarithmic[0] or not self._kept_sign:
             return Floor(0.0, 0.0, False)
         usual = np.exp(0.5 * (self.votes[1][0] @ np.log(self._variances)).mean())
-        least, y = relatives.magnitudes[0], self.posterior.runs.y
-        if least and not len(y):  # the prediction is then the base, whose small values are no misses
+        if (least := relatives.magnitudes[0]) and not len(
+            y
+        ):  # the prediction is then the base, whose small values are no misses
             usual = min(usual, least / 2)
-        return Floor(sign, float(usual), relatives.reaches_zero(y))
+        return Floor(self._kept_sign, float(usual), relatives.reaches_zero(y))
 
 
 class _StandIns:
@@ -150,7 +165,9 @@ class _StandIns:
         self._bases: Hypotheses = mixture.bases.take(weights.argmax(axis=1))
         weights /= weights.sum(axis=1, keepdims=True)
         self._variances = np.exp(weights @ np.log(mixture.variances))
-        problems = problems_of(self._bases, posterior.view, posterior.problems.kernels, posterior.runs)
+        problems = problems_of(
+            self._bases, posterior.view, posterior.problems.kernels, posterior.runs, mixture.logarithm
+        )
         self._features = problems.features
         self._whitening = np.linalg.inv(np.linalg.cholesky(problems.covariance(self._variances)))
 

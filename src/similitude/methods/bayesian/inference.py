@@ -45,7 +45,9 @@ def infer(relatives: Relatives, runs: Runs, configuration: Array, alone: bool) -
     fit = refine(
         found.problems.take(picks), found.order, members.centres, found.free[picks], LEEWAY, members.starts, steps
     )
-    posteriors = found.log_priors[picks] + members.log_shares + fit.evidence + found.jacobians[picks].sum(axis=1)
+    posteriors = (
+        found.log_priors[picks] + members.log_shares + fit.evidence + found.problems.jacobians[picks].sum(axis=1)
+    )
     mixture = _mixture(found, picks, fit.logs, weigh(found, members, fit))
     return Inference(mixture, float(np.logaddexp.reduce(posteriors)), found)
 
@@ -55,7 +57,7 @@ def _screen(found: Candidates, start: Array, steps: int) -> tuple[Array, Array]:
     n = len(found.runs.y)
     rows = np.linspace(0, n - 1, min(n, 2 * MANY_RUNS)).astype(int)
     fit = refine(found.problems.on_runs(rows), found.order, found.expected, found.free, 1.0, start, steps)
-    return fit.logs, found.log_priors + TEMPER * (fit.evidence + found.jacobians[:, rows].sum(axis=1))
+    return fit.logs, found.log_priors + TEMPER * (fit.evidence + found.problems.jacobians[:, rows].sum(axis=1))
 
 
 def _mixture(found: Candidates, picks: Indices, logs: Array, weights: Array) -> Mixture:
@@ -71,4 +73,4 @@ def _mixture(found: Candidates, picks: Indices, logs: Array, weights: Array) -> 
     weights, n = weights / weights.sum(), len(found.runs.y)
     usual = FIRST[n] if n < len(FIRST) else 1 + EARLY / (n + 1)
     widening = usual * np.exp(weights @ found.traits[picks] @ EFFECTS["width"])
-    return Mixture(frames, bases, np.exp(logs[kept]), weights[kept], found.sign, float(widening))
+    return Mixture(frames, bases, np.exp(logs[kept]), weights[kept], found.logarithm, float(widening))

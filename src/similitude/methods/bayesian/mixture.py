@@ -12,6 +12,7 @@ from similitude.methods.bayesian.evidence import Problems, signal, unexplained, 
 from similitude.methods.bayesian.frames import Frames, Lens, View
 from similitude.methods.bayesian.hypotheses import Hypotheses
 from similitude.methods.bayesian.relatives import Relatives
+from similitude.methods.bayesian.strays import expected_by, linearised
 from similitude.methods.interface import Runs
 
 PROBES = 12
@@ -28,20 +29,28 @@ class Sight(NamedTuple):
     means: Array  # (P, m) on the member's output scale
 
 
-def problems_of(bases: Hypotheses, view: View, kernels: Array, runs: Runs) -> Problems:
+@dataclass(frozen=True)
+class Logarithm:
+    """How the runs are taken to that scale."""
+
+    sign: float  # which it drops; 0 if they have both
+    resolution: float  # sd of the noise about zero, if some runs stray that far; else 0
+
+
+def problems_of(bases: Hypotheses, view: View, kernels: Array, runs: Runs, logarithm: Logarithm) -> Problems:
     base, features, uneven = bases.at(view)
-    z, sd = scaled(runs, int(bases.logarithmic.max()) + 1)
+    z, sd, slopes = runs.y, np.where(np.isnan(runs.sd), 0, runs.sd), np.ones(len(runs.y))
+    if bases.logarithmic.any():
+        u, rows = logarithm.sign * runs.y, bases.logarithmic[:, None]
+        if logarithm.resolution:
+            noise = np.maximum(sd, logarithm.resolution * ((u <= 0) | (u.min() < 0)))  # a limit blurs no other reading
+            (logs, sizes), sd = linearised(u, noise, expected_by(base, u)), np.where(rows, noise, sd)
+        else:
+            logs, sizes = np.log(u), u
+        z, slopes = np.where(rows, logs, z), np.where(rows, sizes, slopes)
     spread = bases.spread[:, None]
-    residuals, known = (z[bases.logarithmic] - base) / spread, (sd[bases.logarithmic] / spread) ** 2
-    return Problems(residuals, features, kernels, bases.frame, uneven, known)
-
-
-def scaled(runs: Runs, scales: int) -> tuple[Array, Array]:
-    """(scales, n) the outputs and their known sd: plain, then logarithmic."""
-    sd = np.where(np.isnan(runs.sd), 0, runs.sd)
-    if scales == 1:
-        return runs.y[None], sd[None]
-    return np.array([runs.y, np.log(np.abs(runs.y))]), np.array([sd, sd / np.abs(runs.y)])
+    unit = slopes * spread
+    return Problems((z - base) / spread, features, kernels, bases.frame, uneven, (sd / unit) ** 2, -np.log(unit))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +59,7 @@ class Mixture:
     bases: Hypotheses  # (P,)
     variances: Array  # (P, T)
     weights: Array  # (P,)
-    sign: float  # of the runs, which the logarithmic scale drops
+    logarithm: Logarithm
     widening: float  # of the intervals
 
 
@@ -64,7 +73,7 @@ class Posterior:
         view = self.lens.view(np.vstack([relatives.even(runs.x), middle + width * _probes(len(middle))]))
         self.view = view.take(slice(n))
         kernels = self.lens.kernels(view, self.view)
-        self.problems = problems_of(mixture.bases, self.view, kernels[:, :, :n], runs)
+        self.problems = problems_of(mixture.bases, self.view, kernels[:, :, :n], runs, mixture.logarithm)
         self.whitening = np.linalg.inv(np.linalg.cholesky(self.problems.covariance(mixture.variances)))
         self.alpha = self.whitening.mT @ (self.whitening @ self.problems.residuals[..., None])
         features = self.problems.features
@@ -112,8 +121,10 @@ class Posterior:
     def left_out(self) -> tuple[Array, Array]:
         """(P, n) the means and variances of each run given the others, with the members held as they are."""
         variances = 1 / (self.whitening**2).sum(axis=1)
-        z = scaled(self.runs, self.mixture.bases.logarithmic.max() + 1)[0][self.mixture.bases.logarithmic]
-        return z - self.alpha[..., 0] * variances * self.spread, variances * self.spread**2
+        bases, differences = self.mixture.bases, self.problems.residuals - self.alpha[..., 0] * variances
+        if self.mixture.logarithm.resolution:  # the forecast adds that in the user's unit
+            variances = np.maximum(variances - self.problems.known * bases.logarithmic[:, None], 0)
+        return bases.at(self.view)[0] + differences * self.spread, variances * self.spread**2
 
     def density(self, x: Array, readings: Array) -> Array:
         """The density of each of the readings at one point (1, d), with Student tails of 4 degrees of freedom."""
@@ -121,7 +132,7 @@ class Posterior:
         variances, logarithmic = self.variances(sight, True), self.mixture.bases.logarithmic[:, None]
         sizes = np.abs(readings) + 1e-300
         z = np.where(logarithmic, np.log(sizes), readings)
-        jacobian = np.where(logarithmic, (readings * self.mixture.sign > 0) / sizes, 1.0)
+        jacobian = np.where(logarithmic, (readings * self.mixture.logarithm.sign > 0) / sizes, 1.0)
         student = 0.375 / np.sqrt(variances) * (1 + (z - sight.means) ** 2 / variances / 4) ** -2.5
         return np.asarray(self.mixture.weights @ (student * jacobian))
 

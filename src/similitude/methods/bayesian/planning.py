@@ -103,7 +103,8 @@ class _Points:
         blur, scatter = (posterior.scatter(sight.means, sight.uneven, noise) for noise in (False, True))
         self.x, self.blur = x, np.sqrt(blur) * self.slope
         self.doubt = (unknown + blur) * self.slope**2 + self.apart**2  # (P, m) the variance of the curve about `value`
-        self.noise = np.maximum(scatter - blur, 0) * self.slope**2
+        about_zero = posterior.mixture.logarithm.resolution * posterior.mixture.bases.logarithmic[:, None]
+        self.noise = np.maximum(scatter - blur, 0) * self.slope**2 + about_zero**2
         width = sight.features.shape[2]
         unit = (self.slope * posterior.spread)[..., None]
         self.features = np.hstack([*unit * sight.features * np.sqrt(posterior.mixture.variances[:, None, :width])])

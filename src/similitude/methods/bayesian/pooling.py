@@ -12,6 +12,7 @@ from similitude.methods.bayesian.pool import Expansion, Pool, Stack
 from similitude.methods.bayesian.pool_likelihood import Likelihood, Sample
 from similitude.methods.bayesian.pool_search import Search
 from similitude.methods.bayesian.pool_weights import expand
+from similitude.methods.bayesian.strays import linearised, resolution_of_table
 from similitude.methods.interface import Runs
 
 CENTRES = (500, 1200)  # for a few processes and for many: rows beyond these enter through the weights alone
@@ -23,8 +24,8 @@ SLIP = (2.0, 12.0)  # the miss that makes a row a slip: in sd of all the rows, a
 MIRRORED = 0.75  # correlation with the others, at which a process is turned over
 
 
-def fit_pools(runs: Runs, owners: Indices, movable: Mask, scales: list[bool], slips: int = 2) -> tuple[Pool, ...]:
-    """Pools for the plain output (False) and its logarithm (True), and for the better one with moved inputs.
+def fit_pools(runs: Runs, owners: Indices, movable: Mask, scales: list[float], slips: int = 2) -> tuple[Pool, ...]:
+    """Pools for the plain output (0) and its logarithm (its sign), and for the better one with moved inputs.
 
     `runs.x` is in [-½, ½]. Up to `slips` rows of a single process may be left out.
     """
@@ -32,7 +33,7 @@ def fit_pools(runs: Runs, owners: Indices, movable: Mask, scales: list[bool], sl
     most = int(np.clip(60 * count, *CENTRES))
     rows = share(np.bincount(owners), most * ROWS_PER_CENTRE)
     runs, owners = runs.take(rows), owners[rows]
-    forms = [_standardised(runs, owners, logarithmic) for logarithmic in scales]
+    forms = [_standardised(runs, owners, sign) for sign in scales]
     searches = [Search(form.sample.thinned(most)) for form in forms]
     rough = [form.evidence(search.rough) for form, search in zip(forms, searches, strict=True)]
     lead = max(rough) if len(owners) <= most else -np.inf  # a few of very many rows cannot tell which pool trails
@@ -76,13 +77,17 @@ def _pool(form: _Form, found: Likelihood) -> Pool:
     return _summarise(found, expansion, blur, form.logarithmic, form.evidence(found))
 
 
-def _standardised(runs: Runs, owners: Indices, logarithmic: bool) -> _Form:
-    counts = np.bincount(owners)
+def _standardised(runs: Runs, owners: Indices, sign: float) -> _Form:
+    counts, logarithmic = np.bincount(owners), bool(sign)
 
     def mean(values: Array) -> Array:
         return np.bincount(owners, values) / counts
 
-    z = np.log(np.abs(runs.y)) if logarithmic else runs.y
+    z, sd, slopes = runs.y, np.nan_to_num(runs.sd), np.ones(len(owners))
+    if logarithmic:
+        u = sign * runs.y
+        resolution = np.array([resolution_of_table(u[owners == k]) for k in range(len(counts))])[owners]
+        (z, slopes), sd = linearised(u, resolution, np.maximum(u, resolution)), np.maximum(sd, resolution)
     levels = mean(z)
     centred = z - levels[owners]
     sizes = np.sqrt(mean(centred**2))
@@ -90,12 +95,10 @@ def _standardised(runs: Runs, owners: Indices, logarithmic: bool) -> _Form:
     sizes[~varied] = np.exp(np.log(sizes[varied]).mean()) if varied.any() else 0.1 * np.abs(levels).max() or 1.0
     sizes *= _directions(runs.x, centred / sizes[owners], owners)
     shape = np.exp(np.minimum(-2 * centred, 6)) if logarithmic else z**2 / np.maximum(mean(z**2), 1e-300)[owners]
-    known = np.nan_to_num(runs.sd / (runs.y if logarithmic else 1) / sizes[owners]) ** 2
+    known = (sd / slopes / sizes[owners]) ** 2
     varies = np.ptp(runs.x, axis=0) > 1e-9
     sample = Sample(runs.x, centred / sizes[owners], known, shape, owners, varies, owners[:0], len(counts) > 1)
-    return _Form(
-        logarithmic, sample, levels, sizes, float(np.log(np.abs(sizes[owners])).mean() + logarithmic * z.mean())
-    )
+    return _Form(logarithmic, sample, levels, sizes, float(np.log(np.abs(sizes[owners]) * slopes).mean()))
 
 
 def _directions(x: Array, t: Array, owners: Indices) -> Array:

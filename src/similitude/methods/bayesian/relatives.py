@@ -10,6 +10,7 @@ from similitude.methods.bayesian.draws import share
 from similitude.methods.bayesian.kernel import Bend, affine, evening
 from similitude.methods.bayesian.pool import Pool, Stack
 from similitude.methods.bayesian.pooling import fit_pools
+from similitude.methods.bayesian.strays import side_of_relatives
 from similitude.methods.interface import Runs, Source
 
 NARROW = 1.15  # within this ratio, an output's logarithm is no different from the output
@@ -23,6 +24,7 @@ class Relatives:
     evening: Array  # (d,) the bend that spreads skewed inputs evenly
     movable: Mask  # (d,) the inputs that are numbers, and vary
     sign: float  # of the output, or 0 if it takes both
+    side: float  # as `sign`, but for a few strays; the logarithmic scale drops it
     magnitudes: Array  # (2,) its least and its greatest
     pools: tuple[Pool, ...]  # the plain one first
 
@@ -38,15 +40,12 @@ class Relatives:
         box = np.array([(x.min(axis=0) + x.max(axis=0)) / 2, np.where(varies, np.ptp(x, axis=0), 1.0)])
         x = (x - box[0]) / box[1]
         amount = evening(x) * ~categorical
-        sign, magnitudes = sign_of(y), np.abs(y)
-        scales = (
-            [False, True] if magnitudes.min() > 0 and sign and magnitudes.max() > NARROW * magnitudes.min() else [False]
-        )
+        side, extremes = side_of_relatives([runs.y for runs in parts]), np.array([np.abs(y).min(), np.abs(y).max()])
+        scales = [0.0, side] if side and extremes[1] > NARROW * extremes[0] else [0.0]
         rows = share(np.bincount(owners), max(40, 6 * len(sources)) if sketch else len(y))
         pools = fit_pools(Runs(Bend(amount)(x)[0], y, sd).take(rows), owners[rows], ~categorical & (not sketch), scales)
         names, configurations = tuple(s.name for s in sources), np.array([s.configuration for s in sources])
-        extremes = np.array([magnitudes.min(), magnitudes.max()])
-        return cls(names, configurations, box, amount, varies & ~categorical, sign, extremes, pools)
+        return cls(names, configurations, box, amount, varies & ~categorical, sign_of(y), side, extremes, pools)
 
     def even(self, x: Array) -> Array:
         """From the caller's unit box to the pools' inputs."""
@@ -67,7 +66,7 @@ class Relatives:
             curves = np.array([stack.at(v)[0][0, :, k] for k, v in enumerate(moved)])
         else:
             curves = stack.at(stack.bend(self.even(x))[0])[0][0].T[: len(self.names)]
-        plain = self.sign * np.exp(curves.clip(-300, 300)) if pool.logarithmic else curves
+        plain = self.side * np.exp(curves.clip(-300, 300)) if pool.logarithmic else curves
         return dict(zip(self.names, plain, strict=True))
 
     @cached_property

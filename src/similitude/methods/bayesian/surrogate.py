@@ -12,7 +12,7 @@ from similitude.methods.bayesian.forecast import Forecast
 from similitude.methods.bayesian.inference import infer
 from similitude.methods.bayesian.mixture import Mixture, Posterior
 from similitude.methods.bayesian.planning import Planner
-from similitude.methods.bayesian.relatives import Relatives, distinct
+from similitude.methods.bayesian.relatives import Relatives, distinct, sign_of
 from similitude.methods.bayesian.suspects import screened
 from similitude.methods.interface import Assessment, Band, Runs, Source
 
@@ -93,7 +93,8 @@ class Surrogate:
     def planner(self, candidates: Array, region: Array, budget: int, relative: bool | None) -> Planner:
         relatives = self.base.relatives
         least, most = relatives.magnitudes
-        off_zero = relatives.sign and self.mixture.sign and not relatives.reaches_zero(self.runs.y)
+        y = self._posterior.runs.y
+        off_zero = relatives.sign and (sign_of(y) or not len(y)) and not relatives.reaches_zero(y)
         wanted = DECADES * least < most if relative is None else relative
         return Planner(self._forecast, candidates, region, budget, bool(wanted and off_zero))
 

@@ -15,6 +15,7 @@ from similitude.methods.interface import Runs
 # slip, because missing one ruins the model, while leaving out a sound run costs little.
 SLIPS = {10.0: 0.03, 0.1: 0.03, 100.0: 2e-3, 0.01: 2e-3, 1000.0: 2e-3, 0.001: 2e-3, -1.0: 1e-3}
 WILD = 2e-4
+DROPOUT = 0.1  # density at a reading of exactly zero, times the spread, in an output that has stayed clear of it
 ODDS = 0.7  # log odds of a slip that make a run suspect
 PATIENCE = 6.0  # log odds that may be lost on the way to a second slip, which hid the first
 FAR = 8.0  # spreads: a miss as gross as a factor of four
@@ -73,4 +74,6 @@ def _slip_density(rest: Posterior, run: Runs) -> float:
     if abs(run.y[0] - value) < LEAST_MISS * min(spread, abs(value)):
         return -np.inf
     wild = WILD / (np.pi * 2 * spread * (1 + ((run.y[0] - value) / (2 * spread)) ** 2))
+    if not (run.y[0] or rest.relatives.reaches_zero(rest.runs.y)) and abs(value) > LEAST_MISS * spread:
+        wild += DROPOUT / spread
     return float(np.log(wild + (weights / np.abs(factors)) @ rest.density(run.x, run.y[0] / factors) + 1e-300))

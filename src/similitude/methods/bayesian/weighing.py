@@ -18,7 +18,7 @@ FEWEST_HEDGED = 3  # runs
 def weigh(found: Candidates, members: Members, fit: Fit) -> Array:
     """(P,) the members' weights, which sum to 1."""
     picks = members.picks
-    jacobians = found.jacobians[picks]
+    jacobians = found.problems.jacobians[picks]
     student = 0.5 * np.log(fit.precisions) - 2.5 * np.log1p(fit.misses**2 * fit.precisions / 4)
     left_out = (jacobians + student).sum(axis=1)
     costs = VOLUME * (fit.volume - 2 * jacobians.sum(axis=1)) + MISFIT * fit.misfit + PENALTY * fit.penalty
