@@ -84,3 +84,21 @@ def test_a_grid_that_cannot_be_fine_enough_says_so(model_with, tmp_path, monkeyp
     monkeypatch.setitem(lookup.MOST_CELLS, ".csv", 12 * 200)
     with pytest.raises(SimilitudeError, match="coarsest table of these inputs has 256 rows"):
         export_model(model, "table", tmp_path / "table.csv")
+
+
+@pytest.mark.parametrize("x", [np.linspace(0.2, 0.8, 9).round(3), np.array([np.nextafter(0.2, 1), 0.5, 0.8])])
+def test_runs_at_round_settings_give_a_small_table(model_with, tmp_path, x):
+    bands = {"y": lambda x: (2 + np.sin(3 * x), 0.02, 0.02)}
+    done = export_model(model_with({"x": (0.2, 0.8)}, bands, runs={"x": x, "y": 1 + x}), "table", tmp_path / "t.csv")
+    assert done.met
+    assert len(pd.read_csv(done.path)) < 50
+
+
+def test_an_input_that_spans_decades_is_resolved_at_its_low_end(model_with, tmp_path):
+    def band(t):
+        y = np.sqrt(1 + 1e7 * t)
+        return y, 0.1 * y, 0.1 * y
+
+    done = export_model(model_with({"x": (1.0, 1e7)}, {"y": band}), "table", tmp_path / "table.csv")
+    assert done.met
+    assert len(pd.read_csv(done.path)) < 100

@@ -8,9 +8,11 @@ from scipy.interpolate import RegularGridInterpolator
 
 from similitude.arrays import Array, Mask
 from similitude.errors import SettingError
+from similitude.export.curve import STRAIGHT
 from similitude.export.deviation import Deviation, try_out
 from similitude.export.domain import Domain, shares
 from similitude.parallel import Progress
+from similitude.schema import Variable
 
 LINES = 96  # along each input, on which its curvature is surveyed
 HALVINGS = 12
@@ -112,7 +114,7 @@ def _survey(domain: Domain, k: int, error: float, random: np.random.Generator) -
         points = np.insert(np.tile(lines, (len(values), 1)), k, np.repeat(values, len(lines)), axis=1)
         return np.moveaxis(domain.bands(points).reshape(-1, 3, len(values), len(lines)), 2, 0)
 
-    nodes = np.unique(np.concatenate([np.linspace(variable.low, variable.high, 9), runs[:, k]]))
+    nodes = _first_nodes(variable, domain.curls[k], runs[:, k])
     bands = along(nodes)  # (nodes, outputs, 3, lines)
     left, right, at_left, at_right = nodes[:-1], nodes[1:], bands[:-1], bands[1:]
     found: dict[float, float] = {}  # by the right end of each step
@@ -133,6 +135,17 @@ def _survey(domain: Domain, k: int, error: float, random: np.random.Generator) -
     density = np.pad(np.sqrt(errors) / np.diff(nodes), 2, mode="edge")
     density = np.maximum(density[2:-2], 0.7 * np.maximum(density[:-4], density[4:])) + 1e-9 / variable.span
     return _Survey(nodes, np.append(0, np.cumsum(density * np.diff(nodes))))
+
+
+def _first_nodes(variable: Variable, curl: float, runs: Array) -> Array:
+    """The runs and even steps, which an input that spans decades also takes in its logarithm.
+
+    Nodes that nearly coincide are merged: across so short a step, rounding would pass for a sharp bend.
+    """
+    even = np.linspace(0, 1, 9)
+    places = np.log1p(curl * np.append(even, (runs - variable.low) / variable.span)) / np.log1p(curl)
+    inner = np.unique(np.append(places, even if curl > STRAIGHT else []).round(3))[1:-1]
+    return np.array([variable.low, *variable.at(np.expm1(inner * np.log1p(curl)) / curl), variable.high])
 
 
 def _crossings(axes: tuple[Array, ...]) -> Array:
