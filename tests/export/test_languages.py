@@ -204,4 +204,7 @@ def test_fmu_without_a_compiler_says_so(model_with, tmp_path, monkeypatch):
     monkeypatch.setenv("CC", f"{sys.executable} -c 'raise SystemExit(1)'")
     with pytest.raises(SimilitudeError, match="could not compile"):
         export_model(model, "fmu", done.path)
+    monkeypatch.setenv("CC", "absent-cc")
+    with pytest.raises(SimilitudeError, match="CC names 'absent-cc'"):
+        export_model(model, "fmu", done.path)
     assert done.path.read_bytes() == before

@@ -75,6 +75,10 @@ def _compile(name: str, source: bytes) -> dict[str, bytes]:
     compiler = compiler or [found for each in ("cc", "gcc", "clang") if (found := shutil.which(each))][:1]
     if not compiler or platform.system() not in SYSTEMS:
         return {}
+    if not shutil.which(compiler[0]):
+        raise SettingError(
+            f"The environment variable CC names {compiler[0]!r}, which is not found. Correct or unset it."
+        )
     system, suffix = SYSTEMS[platform.system()]
     with tempfile.TemporaryDirectory() as folder:
         code, library = Path(folder, "unit.c"), Path(folder, name + suffix)
