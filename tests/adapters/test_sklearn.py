@@ -4,7 +4,7 @@ import pytest
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from similitude import Family, SimilitudeError
+from similitude import Family, SimilitudeError, read_table
 from similitude.adapters.sklearn import MigrationRegressor
 
 
@@ -43,3 +43,17 @@ def test_columns_that_do_not_fit_the_family(rigs):
         MigrationRegressor(family).fit(runs[["x", "fuel"]], runs["y"])
     with pytest.raises(SimilitudeError, match="each of the family's inputs"):
         MigrationRegressor(family).fit(runs[["x"]].to_numpy(), runs[["y", "z"]])
+
+
+@pytest.mark.parametrize("target", ["F", ["F"], "load"])
+def test_tables_in_other_units_are_converted(tmp_path, target):
+    t = np.linspace(0, 100, 15)
+    old = pd.DataFrame({"T": t, "F": 500 + t**1.5})
+    family = Family.fit(old, inputs=["T"], outputs=["F"], units={"T": "degC", "F": "N"})
+    runs = old[::3].assign(F=1.2 * old["F"])
+    saved = pd.DataFrame({"T [K]": runs["T"] + 273.15, "F [kN]": runs["F"] / 1000, "load [kN]": runs["F"] / 1000})
+    saved.to_csv(tmp_path / "runs.csv", index=False)
+    table = read_table(tmp_path / "runs.csv")
+    regressor = MigrationRegressor(family).fit(table[["T"]], table[target])
+    for points in (table, runs):
+        np.testing.assert_allclose(regressor.predict(points[["T"]]).ravel(), runs["F"], rtol=0.01)

@@ -30,6 +30,7 @@ class MigrationRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
 
     def fit(self, X: Any, y: Any) -> Self:
         named_outputs = list(y.columns) if isinstance(y, pd.DataFrame) else None
+        X, y = self._in_units(X), self._readings_in_units(y)
         x, y = validate_data(self, X, y, dtype=self._dtype(), multi_output=True, y_numeric=True)
         self._flat = y.ndim == 1
         y = y.reshape(len(y), -1)
@@ -52,12 +53,24 @@ class MigrationRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # ty
 
     def _predict(self, X: Any, level: float) -> pd.DataFrame:
         check_is_fitted(self, "model_")
-        x = validate_data(self, X, dtype=self._dtype(), reset=False)
+        x = validate_data(self, self._in_units(X), dtype=self._dtype(), reset=False)
         return self.model_.predict(self._table(x, self.model_.inputs), level=level)
 
     def _columns(self, predicted: pd.DataFrame, end: str) -> Array:
         values = predicted[[name + end for name in self._outputs]].to_numpy(dtype=float, copy=True)
         return values[:, 0] if self._flat else values
+
+    def _in_units(self, table: Any) -> Any:
+        """scikit-learn's validation leaves bare arrays, so the units that `read_table` found are converted first."""
+        return self.family.schema.frame(table, "table") if self.family and isinstance(table, pd.DataFrame) else table
+
+    def _readings_in_units(self, y: Any) -> Any:
+        """A series stands for the family's only output, whatever its name."""
+        if not (self.family and isinstance(y, pd.Series) and len(self.family.outputs) == 1):
+            return self._in_units(y)
+        table = y.to_frame(name := self.family.outputs[0])
+        table.attrs = {"units": {name: y.attrs.get("units", {}).get(y.name, "")}}
+        return self._in_units(table)[name]
 
     def _dtype(self) -> type:
         return object if self.family and self.family.schema.categorical.any() else np.float64
