@@ -29,7 +29,15 @@ def test_an_axis_has_a_length_whatever_it_holds(values, log):
 
 @pytest.mark.parametrize(
     ("value", "text"),
-    [(0.012345, "0.0123"), (101325.0, "101000"), (-0.0, "0"), (2.5e-7, "2.5e-7"), (3e9, "3e9"), (np.nan, "–")],
+    [
+        (0.012345, "0.0123"),
+        (101325.0, "101000"),
+        (-0.0, "0"),
+        (2.5e-7, "2.5e-7"),
+        (3e9, "3e9"),
+        (3.0001e-9, "3e-9"),
+        (np.nan, "–"),
+    ],
 )
 def test_numbers_are_short(value, text):
     assert number(value) == text

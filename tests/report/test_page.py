@@ -156,3 +156,22 @@ def test_an_undecided_verification_counts_once_it_has_more_runs_than_the_fit(uns
     standing = Standing("y", tolerance, "done", 12, 0.5, 0.7, 0.1, (0, 0))
     finding = Finding("y", tolerance, "too few runs", unseen, 0.98, 0.8, 1.2, unseen)
     assert Judgement(explanation, pd.DataFrame(), standing, finding).state == state
+
+
+def test_readings_far_from_zero_are_told_apart(make_study):
+    def lift(table):
+        return table.assign(pt4=table["pt4"] + 101320)
+
+    study = make_study(tolerance=None, edit=lift)
+    lift(pd.read_csv(study.folder / "old.csv")).to_csv(study.folder / "old.csv", index=False)
+    low, high = re.search(r"readings go from (\S+) to (\S+)\. ", text_of(study.folder)).groups()
+    assert [float(low), float(high)] == pytest.approx([study.runs["pt4"].min(), study.runs["pt4"].max()], abs=0.1)
+
+
+def test_a_stale_model_is_read_once(make_study, monkeypatch):
+    study = make_study()
+    study.family().migrate(study.runs[:3]).save(study.model_path)
+    reads, read = [], Study.saved_model
+    monkeypatch.setattr(Study, "saved_model", lambda self: reads.append(self) or read(self))
+    assert "out of date" in text_of(study)
+    assert len(reads) == 1

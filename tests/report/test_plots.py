@@ -6,6 +6,7 @@ import pytest
 
 from similitude import Family, SimilitudeError, plots
 from similitude.plots.doubt import doubt_chart
+from similitude.plots.kinship import trends
 from similitude.plots.slicing import Slices
 from similitude.plots.subject import Subject
 from similitude.report.notebook import summary
@@ -169,3 +170,43 @@ def test_an_input_is_logarithmic_only_if_its_data_is_spaced_so(spacing, scale):
     x = spacing(0.001, 1, 20)
     family = Family.fit(pd.DataFrame({"x": x, "y": 1 + x}), inputs=["x"], outputs=["y"])
     assert plots.slices(family.migrate(None)).axes[0].get_xscale() == scale
+
+
+def test_an_axis_far_from_zero_shows_whole_values():
+    family, runs = small_family([1.0])
+    old, runs = (table.assign(y=table["y"] + 101325) for table in (family.existing, runs))
+    figure = plots.parity(Family.fit(old, inputs=["x"], outputs=["y"]).migrate(runs))
+    figure.draw_without_rendering()
+    assert all(float(tick.get_text()) > 101300 for tick in figure.axes[0].get_yticklabels())
+
+
+def test_the_learning_curve_counts_only_runs_that_have_the_output(fitted):
+    family, model = fitted
+    gappy = family.migrate(model.runs.assign(pt5=model.runs["pt5"].where(np.arange(9) % 2 == 1)))
+    counts, errors = line(plots.learning_curve(family, gappy, "pt5").axes[0], "With the relatives")
+    assert counts[-1] == 4
+    assert errors[-1] == pytest.approx(gappy.explain()["pt5"].error)
+
+
+def test_the_learning_curve_takes_a_level_that_only_later_runs_have(fitted):
+    family, model = fitted
+    later = family.migrate(model.runs.assign(fuel=[*model.runs["fuel"][:7], "CH4", "CH4"]))
+    assert np.isfinite(line(plots.learning_curve(family, later).axes[0], "With the relatives")).all()
+
+
+@pytest.mark.parametrize("plot", [plots.learning_curve, plots.similarity])
+def test_another_models_family_is_refused(fitted, plot):
+    with pytest.raises(SimilitudeError, match="did not make this model"):
+        plot(small_family([1.0])[0], fitted[1])
+
+
+def test_repeats_of_one_setting_are_no_trend():
+    model = small_family([1.0])[0].migrate({"x": [0.5] * 6, "y": 3.3 + 0.01 * np.sin(np.arange(6))})
+    assert [trend.verdict for trend in trends(Subject.of(model)).values()] == ["too few points"]
+
+
+def test_limits_that_no_tile_meets_do_not_blank_the_map(fitted):
+    subject = Subject.of(fitted[1], limits=lambda points: points["phi"].between(2.001, 2.002).to_numpy())
+    chart = doubt_chart(subject, ["phi", "mach"])
+    assert np.isfinite(chart.cells.values).all()
+    assert "too narrow" in chart.note

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from similitude.errors import SettingError
 from similitude.family import Family
 from similitude.model import Model
 from similitude.plots.chart import Chart
@@ -53,13 +54,15 @@ def learning_curve(
     family: Family, model: Model, output: str | None = None, *, tolerance: Stated | None = None
 ) -> "Figure":
     """The error after the first few runs, with and without the relatives. `family` is the one that made `model`."""
-    return _draw(learning_chart(Subject.of(model, output, tolerance), History.of(family, model)))
+    subject = Subject.of(model, output, tolerance)
+    return _draw(learning_chart(subject, History.of(_family_of(subject, family), subject)))
 
 
 def similarity(family: Family, model: Model, output: str | None = None) -> "Figure":
     """The difference in shape between each pair of processes, the new one among them."""
     subject = Subject.of(model, output)
-    return _draw(kinship_chart(subject, among_relatives(family, model.configuration)[subject.output.name]))
+    likeness = among_relatives(_family_of(subject, family), model.configuration)
+    return _draw(kinship_chart(subject, likeness[subject.output.name]))
 
 
 def save(figure: "Figure", path: str | PathLike[str]) -> None:
@@ -67,6 +70,13 @@ def save(figure: "Figure", path: str | PathLike[str]) -> None:
     from similitude.plots import drawing
 
     drawing.save(figure, path)
+
+
+def _family_of(subject: Subject, family: Family) -> Family:
+    """The family, with the subject's output alone."""
+    if family.inputs != subject.model.inputs or subject.output.name not in family.outputs:
+        raise SettingError(f"{family!r} did not make this model of {subject.output.name!r}. Give the family that did.")
+    return family.only(subject.output.name)
 
 
 def _draw(*charts: Chart) -> "Figure":

@@ -83,8 +83,21 @@ def number(value: float, digits: int = 3) -> str:
     if not math.isfinite(value):
         return "–"
     if value and not 1e-4 <= abs(value) < 1e7:
-        return np.format_float_scientific(value, precision=digits - 1, trim="-", exp_digits=1).replace("e+", "e")
+        mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+        return f"{mantissa.rstrip('0').rstrip('.')}e{int(exponent)}"
     return np.format_float_positional(value + 0.0, precision=digits, fractional=False, trim="-")
+
+
+def digits_for(low: float, high: float, least: int = 3) -> int:
+    """Significant digits enough to tell the ends of an interval apart, however far it lies from zero."""
+    if not 0 < high - low < math.inf:
+        return least
+    return min(max(math.ceil(math.log10(max(abs(low), abs(high)) / (high - low))) + 2, least), 12)
+
+
+def interval(low: float, high: float, least: int = 3) -> str:
+    digits = digits_for(low, high, least)
+    return f"{number(low, digits)} to {number(high, digits)}"
 
 
 def round_step(least: float) -> float:

@@ -42,17 +42,16 @@ def doubt_chart(
     settings.append(_Settings("Run", chart.RUN, subject.runs, subject.run_names))
     label = titled("Half-width of the 95 % interval", subject.error_unit)
     notes = ["Averaged over the other inputs."] if set(subject.ranked) - set(places) else []
-    notes += [] if subject.reachable(subject.probes).all() else ["Settings outside the limits are left blank."]
-    note = " ".join(notes)
     if len(places) == 1:
-        return _along(subject, places[0], settings, label, note)
-    return _map(subject, places, settings, label, note)
+        return _along(subject, places[0], settings, label, notes)
+    return _map(subject, places, settings, label, notes)
 
 
-def _along(subject: Subject, k: int, settings: list[_Settings], label: str, note: str) -> Chart:
+def _along(subject: Subject, k: int, settings: list[_Settings], label: str, notes: list[str]) -> Chart:
     dimension = subject.dimensions[k]
     x = dimension.trace(161)
-    widths = np.where(np.isnan(x), np.nan, _half_widths(subject, [k], np.nan_to_num(x)[:, None]))
+    widths, remarks = _half_widths(subject, [k], np.nan_to_num(x)[:, None])
+    widths, note = np.where(np.isnan(x), np.nan, widths), " ".join(notes + remarks)
     log = spans_decades(widths)
     y = Axis.around(label, widths, [0.0], log=log)
     rugs = (Points(s.label, s.style, s.x[:, k], y.value(np.full(len(s.x), 0.045)), s.names) for s in settings)
@@ -60,25 +59,30 @@ def _along(subject: Subject, k: int, settings: list[_Settings], label: str, note
     return Chart("Where the model is unsure", dimension.axis, y, marks, note=note)
 
 
-def _map(subject: Subject, places: list[int], settings: list[_Settings], label: str, note: str) -> Chart:
+def _map(subject: Subject, places: list[int], settings: list[_Settings], label: str, notes: list[str]) -> Chart:
     dimensions = [subject.dimensions[k] for k in places]
     counts = [len(dimension.variable.levels) or TILES for dimension in dimensions]
     # The outer tiles are centred on the ends of the ranges, so that none stands for a point outside them.
     grids = np.meshgrid(*(d.at(np.linspace(0, 1, count)) for d, count in zip(dimensions, counts, strict=True)))
-    widths = _half_widths(subject, places, np.column_stack([grid.ravel() for grid in grids])).reshape(grids[0].shape)
+    widths, remarks = _half_widths(subject, places, np.column_stack([grid.ravel() for grid in grids]))
+    widths, note = widths.reshape(grids[0].shape), " ".join(notes + remarks)
     x, y = (_tiled(d.reach) if d.varies else d.axis for d in dimensions)
     marks = tuple(Points(s.label, s.style, s.x[:, places[0]], s.x[:, places[1]], s.names) for s in settings)
     return Chart("Where the model is unsure", x, y, marks, Cells(label, widths, _bounds(widths), chart.AMBERS), note)
 
 
-def _half_widths(subject: Subject, places: list[int], values: Array) -> Array:
-    """(m,) the mean over the other inputs at each row of `values` (m, places), or NaN outside the limits."""
+def _half_widths(subject: Subject, places: list[int], values: Array) -> tuple[Array, list[str]]:
+    """(m,) the mean over the other inputs at each row of `values` (m, places), and any note on the limits."""
     others = subject.spread(DEPTH) if set(subject.ranked) - set(places) else subject.setting({})[None]
     points = np.repeat(others[:, None], len(values), axis=1)
     points[:, :, places] = values
     value, lower, upper, _ = subject.band(flat := points.reshape(-1, points.shape[-1]))
-    widths = np.where(subject.reachable(flat), subject.errors((upper - lower) / 2, value), np.nan)
-    return pd.DataFrame(widths.reshape(len(others), -1)).mean().to_numpy()
+    widths, notes = subject.errors((upper - lower) / 2, value), []
+    if not (reachable := subject.reachable(flat)).any():
+        notes = ["The limits are too narrow to draw, and are ignored here."]
+    elif not reachable.all():
+        widths, notes = np.where(reachable, widths, np.nan), ["Settings outside the limits are left blank."]
+    return pd.DataFrame(widths.reshape(len(others), -1)).mean().to_numpy(), notes
 
 
 def _tiled(reach: Axis) -> Axis:

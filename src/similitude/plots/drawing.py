@@ -106,6 +106,8 @@ def _axis(drawn: Any, axis: Axis, **slant: Any) -> None:
         values, texts = zip(*axis.ticks(), strict=True)
         drawn.set_ticks(values, [_plain(text, 24) for text in texts], **LITERAL, **slant)
         drawn.set_tick_params(which="minor", label1On=False)
+    else:  # with "+1.013e5" in a corner, 101,325 Pa would read as 25 Pa
+        drawn.get_major_formatter().set_useOffset(False)
 
 
 def _legend(owner: Axes | Figure, charts: Sequence[Chart], handles: dict[Any, Artist], **place: Any) -> None:

@@ -13,11 +13,16 @@ BOUNDS = np.array([0.0, 2, 5, 10, 20, 30, 60, 100])
 
 
 def trends(subject: Subject) -> dict[str, Trend]:
-    """Each relative's curve against the runs that are not suspect, the most leaned on first."""
+    """Each relative's curve against the runs that are not suspect, the most leaned on first.
+
+    Repeats of a setting are averaged, since their scatter is no trend.
+    """
     sound, weights = ~subject.suspect, subject.explanation.weights
-    curves = subject.relatives(subject.runs[sound] if sound.any() else subject.probes[:1]).iloc[: sound.sum()]
+    settings, group = np.unique(subject.runs[sound], axis=0, return_inverse=True)
+    readings = np.bincount(group.ravel(), subject.measured[sound]) / np.bincount(group.ravel())
+    curves = subject.relatives(settings if sound.any() else subject.probes[:1]).iloc[: len(settings)]
     names = sorted(map(str, curves), key=lambda name: -weights.get(name, 0.0))
-    return {name: compare(curves[name], subject.measured[sound]) for name in names}
+    return {name: compare(curves[name], readings) for name in names}
 
 
 def kinship_chart(subject: Subject, likeness: Likeness) -> Chart:

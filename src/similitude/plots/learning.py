@@ -24,31 +24,33 @@ FEWEST_ALONE = 2
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """By number of runs, models of all of a family's outputs."""
+    """By number of runs, models of one output."""
 
     migrated: dict[int, Model]
     alone: dict[int, Model]
 
     @classmethod
-    def of(cls, family: Family, model: Model) -> "History":
-        total, runs = len(model.labels), model.runs
-        stated = {name: f"(uncertainty of {name})" for name in family.outputs}
-        runs = with_columns(runs, {stated[name]: model.measured.sd[:, model.outputs.index(name)] for name in stated})
-        for name in stated:
-            suspect = model.leave_one_out(name)["suspect"].to_numpy(bool)
-            runs.iloc[np.flatnonzero(runs[name].notna())[suspect], list(runs).index(name)] = np.nan
+    def of(cls, family: Family, subject: Subject) -> "History":
+        """Runs that lack the output are not counted."""
+        model, name, total = subject.model, subject.output.name, len(subject.runs)
+        stated = {name: f"(uncertainty of {name})"}
+        runs = with_columns(model.runs, {stated[name]: model.measured.sd[:, 0]}).dropna(subset=name)
         between = np.geomspace(min(FEWEST_ALONE, total) or 1, total or 1, REFITS + 1)[:-1].round().astype(int)
         counts = sorted({0, *between.tolist()} - {total}) if total else []
 
         def refit(source: Family, count: int) -> Model:
-            return source.migrate(runs.iloc[:count], model.configuration, uncertainty=stated)
+            # The later runs stay as pending ones, so that the model knows a level that only they have.
+            known = runs[name].where((np.arange(total) < count) & ~subject.suspect)
+            return source.migrate(
+                with_columns(runs.drop(columns=name), {name: known.to_numpy()}), model.configuration, uncertainty=stated
+            )
 
         alone = family.alone()
         return cls({n: refit(family, n) for n in counts}, {n: refit(alone, n) for n in counts if n >= FEWEST_ALONE})
 
 
 def learning_chart(subject: Subject, history: History) -> Chart:
-    total, last = len(subject.model.labels), subject.left_out
+    total, last = len(subject.runs), subject.left_out
     marks: list[Mark] = []
     errors = []
     migrated = {count: Subject.of(model, subject.output.name) for count, model in history.migrated.items()}

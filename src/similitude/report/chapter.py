@@ -37,7 +37,7 @@ class Chapter:
         charts = {"slices": slices.charts(), "uncertainty": [doubt_chart(subject, None, planned, failed)]}
         if len(subject.runs):
             charts["parity"], charts["residuals"] = [parity_chart(subject)], [residual_chart(subject)]
-            charts["learning-curve"] = [learning_chart(subject, History.of(family, subject.model))]
+            charts["learning-curve"] = [learning_chart(subject, History.of(family, subject))]
         if len(measured := unseen.dropna(subset=name)):
             charts["verification"] = [unseen_chart(subject, measured)]
         if (kinship := kinship_chart(subject, likeness)).cells and pd.notna(kinship.cells.values).any():

@@ -50,8 +50,9 @@ class Report:
     ) -> "Report":
         if unknown := [name for name in outputs if name not in study.outputs]:
             raise SettingError(f"The study has no output {unknown[0]!r}. {did_you_mean(unknown[0], study.outputs)}")
-        model, origin, cautions = _saved(study)
-        family = study.family(reuse=model or studies.previous_model(study), workers=workers, progress=progress)
+        saved = studies.previous_model(study)
+        model, origin, cautions = _judged(study, saved)
+        family = study.family(reuse=saved, workers=workers, progress=progress)
         model = model or study.model(family, workers=workers, progress=progress)
         verdict = _verdict(study, model, Appraisal.of(study, model, workers, progress))
         chosen = outputs or [each.name for each in verdict.worst_first[:MOST_CHAPTERS]]
@@ -123,12 +124,12 @@ def write_report(
     return target
 
 
-def _saved(study: Study) -> tuple[Model | None, str, list[str]]:
+def _judged(study: Study, saved: Model | None) -> tuple[Model | None, str, list[str]]:
     """The saved model if it is the one to judge, where the report's model comes from, and any caution about that."""
     name, afresh = study.model_path.name, "Fitted for this report, and not saved"
     if not study.model_path.is_file():
         return None, afresh, []
-    if (saved := studies.previous_model(study)) is None:
+    if saved is None:
         return None, afresh, [f"{name} cannot be read, so this report is of a fresh fit. Run `similitude fit`."]
     frozen = studies.is_frozen(study, saved)
     if not study.is_stale(saved):

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from similitude.model import Model
-from similitude.plots.axis import number
+from similitude.plots.axis import digits_for, number
 from similitude.study import Study
 from similitude.study.parts import listed
 
@@ -39,7 +39,8 @@ def _suspects(model: Model, tables: list[pd.DataFrame]) -> Iterator[Entry]:
     for output, left_out in zip(model.schema.outputs, tables, strict=True):
         unit = f" {output.unit}".rstrip()
         for row, run in left_out[left_out["suspect"]].iterrows():
-            measured, lower, upper = (number(run[key], 4) for key in ("measured", "lower", "upper"))
+            digits = digits_for(run["lower"], run["upper"], 4)
+            measured, lower, upper = (number(run[key], digits) for key in ("measured", "lower", "upper"))
             reason = f"{output.name} is {measured}{unit}, but the other runs put it between {lower} and {upper}."
             reasons.setdefault(row, []).append(reason)
     runs, units = model.runs, {variable.name: variable.unit for variable in model.schema.inputs}

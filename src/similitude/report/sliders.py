@@ -2,14 +2,13 @@
 
 import base64
 import json
-import math
 import zlib
 from typing import Any
 
 import numpy as np
 
 from similitude.arrays import Array
-from similitude.plots.axis import number
+from similitude.plots.axis import digits_for, number
 from similitude.plots.chart import Band
 from similitude.plots.slicing import Slices
 from similitude.report import svg
@@ -53,7 +52,5 @@ def _steps(coordinates: Array) -> Any:
 def _reading(row: list[float], unit: str) -> str:
     """With digits enough to tell the bounds apart."""
     value, lower, upper, beyond = row
-    fineness = abs(value) / (upper - lower) if value and 0 < upper - lower < math.inf else 1.0
-    digits = min(max(math.ceil(math.log10(fineness)) + 2, 3), 9)
-    middle, low, high = (number(each, digits) for each in (value, lower, upper))
+    middle, low, high = (number(each, digits_for(lower, upper)) for each in (value, lower, upper))
     return f"{middle} {unit}".strip() + f" (95 % interval: {low} to {high})" + (", beyond the data" if beyond else "")

@@ -10,7 +10,7 @@ from scipy.special import bdtr
 from similitude.campaign import Advice, Finding, Standing, Verification
 from similitude.campaign.accuracy import count_of
 from similitude.explanation import Explanation
-from similitude.plots.axis import number
+from similitude.plots.axis import interval, number
 from similitude.study.parts import listed
 
 Tone = Literal["good", "doubtful", "bad", "neutral"]
@@ -111,9 +111,9 @@ class Judgement:
                 return (
                     f"It cannot be told from {runs}." if self.explanation.runs else "There are no runs to check it on."
                 )
-            low, high = map(number, self.left_out["measured"].agg(["min", "max"]))
-            return f"RMS, predicting each of {runs} from the others. Their readings go from {low} to {high}."
-        source = f"Estimated from {runs}"
+            readings = interval(self.left_out["measured"].min(), self.left_out["measured"].max())
+            return f"RMS, predicting each of {runs} from the others. Their readings go from {readings}."
+        source = f"Estimated for the whole range from {runs}"
         if self.verified:
             source = f"Measured on {count_of(self.verified.runs, 'run')} that the model had not seen"
         if math.isinf(self.shares[1]):
