@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from similitude import Study
+from similitude import Family, Study
 from similitude.cli import main
 from similitude.export import lookup
 
@@ -91,3 +91,19 @@ def test_it_replaces_an_earlier_export_and_nothing_else(export, tmp_path, to, na
     status, _, errors = export("--to", to, "--output", str(path))
     assert (status, path.read_text()) == (2, "x,y\n1,2\n")
     assert "not an earlier export" in errors
+
+
+def test_printed_predictions_far_from_zero_are_told_apart(tmp_path, capsys, monkeypatch):
+    t = np.linspace(0, 1, 15)
+    old = pd.DataFrame({"f": 1e9 + 500 * t, "p": 101325 + np.sin(3 * t)})
+    model = Family.fit(old, inputs=["f"], outputs=["p"]).migrate(old[::2])
+    model.save(tmp_path / "rig.json")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(
+        sys, "argv", ["similitude", "predict", "--model", "rig.json", "--at", "f=1000000100,1000000200"]
+    )
+    with pytest.raises(SystemExit):
+        main()
+    f, value, lower, upper = np.loadtxt(capsys.readouterr().out.splitlines()[2:], usecols=range(4)).T
+    assert f.tolist() == [1000000100, 1000000200]
+    assert ((lower < value) & (value < upper)).all()

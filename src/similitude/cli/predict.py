@@ -129,13 +129,28 @@ def _deliver(table: "pd.DataFrame", units: dict[str, str], output: Path | None) 
         print(f"Wrote {len(table):,} predictions to {output}.")
     elif len(table) <= MOST_ALIGNED:
         header = [f"{name} [{units[name]}]" if name in units else name for name in table.columns]
-        rows = table.astype(object).where(table.notna(), "").itertuples(index=False)
-        print_table(header, ([f"{cell:.6g}" if isinstance(cell, float) else cell for cell in row] for row in rows))
+        print_table(header, zip(*(_texts(table, place) for place in range(len(header))), strict=True))
     else:
         with TemporaryDirectory() as folder:
             write_table(table, path := Path(folder) / "predictions.csv", units=units)
             with path.open(encoding="utf-8-sig") as written:
                 shutil.copyfileobj(written, sys.stdout)
+
+
+def _texts(table: "pd.DataFrame", place: int) -> list[object]:
+    """A column's cells, with digits enough to tell its rows apart, or a prediction from its bounds."""
+    from similitude.plots.axis import digits_for
+
+    cells = table.iloc[:, place]
+    output = str(cells.name).removesuffix("_lower").removesuffix("_upper")
+    if cells.dtype.kind != "f":
+        digits = 6
+    elif {f"{output}_lower", f"{output}_upper"} <= set(table.select_dtypes(float)):
+        digits = max(map(partial(digits_for, least=6), table[f"{output}_lower"], table[f"{output}_upper"]))
+    else:
+        digits = digits_for(cells.min(), cells.max(), 6)
+    shown = cells.astype(object).where(cells.notna(), "")
+    return [f"{cell:.{digits}g}" if isinstance(cell, float) else cell for cell in shown]
 
 
 def _note(text: str) -> None:
