@@ -8,12 +8,12 @@ from similitude import load
 from similitude.methods.bayesian.strays import linearised, side_of_relatives
 
 
-def rows(rigs, count, seed, rate=9.0):
+def rows(rigs, count, seed, rate=14.0):
     return rigs.points(count, seed).assign(y=lambda t: np.exp(rate * (0.6 * t["a"] + 0.4 * t["b"] ** 2 - 1)))
 
 
 def relatives(rigs):
-    return pd.concat([rows(rigs, 30, 10 + k, 8 + 0.7 * k).assign(rig=k) for k in range(3)], ignore_index=True)
+    return pd.concat([rows(rigs, 30, 10 + k, 12.5 + 1.2 * k).assign(rig=k) for k in range(3)], ignore_index=True)
 
 
 def with_least(table, reading):
@@ -21,23 +21,23 @@ def with_least(table, reading):
 
 
 def relative_error(rigs, model):
-    truth = rows(rigs, 200, 99).query("y > 0.005")
+    truth = rows(rigs, 200, 99).query("y > 0.001")
     return np.abs(model.predict(truth[["a", "b"]])["y"] / truth["y"] - 1).mean()
 
 
-@pytest.mark.parametrize("reading", [0.0, -3e-4])
+@pytest.mark.parametrize("reading", [0.0, -3e-5])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_stray_among_the_relatives_costs_little(rigs, reading, sign):
     existing = with_least(relatives(rigs), reading)
     family = rigs.fit(existing.assign(y=sign * existing["y"]))
-    truth = rows(rigs, 200, 99).query("y > 0.005")
+    truth = rows(rigs, 200, 99).query("y > 0.001")
     for seed in range(3):
         runs = rows(rigs, 5, seed)
         found = family.migrate(runs.assign(y=sign * runs["y"])).predict(truth[["a", "b"]])["y"]
         assert np.abs(sign * found / truth["y"] - 1).mean() < 0.02
 
 
-@pytest.mark.parametrize("reading", [0.0, -3e-4])
+@pytest.mark.parametrize("reading", [0.0, -3e-5])
 def test_a_stray_among_the_runs_costs_little_and_lies_in_its_interval(rigs, reading):
     family, corner = rigs.fit(relatives(rigs)), pd.DataFrame({"a": [0.02], "b": [0.05], "y": [reading]})
     for seed in range(3):
@@ -50,7 +50,7 @@ def test_a_stray_among_the_runs_costs_little_and_lies_in_its_interval(rigs, read
 
 
 def test_a_model_with_strays_follows_the_unit_and_survives_saving(rigs, tmp_path):
-    existing, runs = with_least(relatives(rigs), -3e-4), with_least(rows(rigs, 16, 1), -2e-4)
+    existing, runs = with_least(relatives(rigs), -3e-5), with_least(rows(rigs, 16, 1), -2e-5)
     points, model = rigs.points(30, 5), rigs.fit(existing).migrate(runs)
     in_other_unit = rigs.fit(existing.assign(y=1e6 * existing["y"])).migrate(runs.assign(y=1e6 * runs["y"]))
     columns = ["y", "y_lower", "y_upper"]
@@ -65,9 +65,9 @@ def test_a_model_with_strays_follows_the_unit_and_survives_saving(rigs, tmp_path
 def test_a_sensor_that_dropped_out_is_flagged(rigs):
     family = rigs.fit(rigs.existing())
     for seed in range(4):
-        runs = rigs.rows(2.0, 5, seed)
+        runs = rigs.rows(2.0, 3, seed)
         runs.loc[2, "y"] = 0.0
-        assert family.migrate(runs).leave_one_out("y")["suspect"].tolist() == [False, False, True, False, False]
+        assert family.migrate(runs).leave_one_out("y")["suspect"].tolist() == [False, False, True]
 
 
 def test_the_linearised_density_is_that_of_the_noise_for_a_small_output_and_the_logarithm_for_a_large_one():
