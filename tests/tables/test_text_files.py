@@ -312,3 +312,16 @@ def test_a_label_is_a_summary_only_if_its_numbers_say_so(saved):
     assert len(read_table(saved("station,r,p\nhub,1,10.0\ntip,3,12.0\nmean,2,11.1\nhub,1,20.0\n"))) == 4
     with pytest.raises(SimilitudeError, match="line 7: 'Mean' is labelled as a summary"):
         read_table(saved("run,x\n1,1\n2,3\nMean,2\n3,5\n4,7\nMean,9\n5,1\n"))
+
+
+@pytest.mark.parametrize(
+    ("head", "units"),
+    [
+        ("gap (in),time (min)", ["in", "min"]),
+        ("T (in),T (out)", []),
+        ("p (min),p (max)", []),
+        ("T (in),p (min)\nK,kPa", ["K", "kPa"]),
+    ],
+)
+def test_inches_and_minutes_are_units_unless_the_table_says_otherwise(saved, head, units):
+    assert list(read_table(saved(head + "\n1,2\n")).attrs["units"].values()) == units

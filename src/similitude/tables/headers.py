@@ -12,6 +12,7 @@ from similitude.units import is_unit, same_unit
 _BRACKETED = re.compile(r"(.*\S)\s*\[([^\[\]]*)\]")
 _PARENTHESISED = re.compile(r"(.*?\S)\s*\(((?:[^()]|\([^()]*\))*)\)")
 _TRAILING = re.compile(r"(.*?\S)(?:, ?| / | in )(\S.*)")
+_UNITS_OR_WORDS = {"in": "out", "min": "max"}  # units, unless another header has the opposite
 _LONGEST = 200  # characters of a header that is searched for a unit
 
 
@@ -52,6 +53,9 @@ def column_names(headers: Sequence[str], units_row: Sequence[str], source: str) 
     A unit in square brackets leaves the name, unless that would make two names alike. Any other header stays whole.
     """
     parts = [split_header(header) for header in headers]
+    for word, opposite in _UNITS_OR_WORDS.items():
+        if not any(header.casefold().endswith(f"({opposite})") for header in headers):
+            parts = [(h, word) if h.endswith(f"({word})") else part for h, part in zip(headers, parts, strict=True)]
     short = [name if header.endswith("]") else header for header, (name, _) in zip(headers, parts, strict=True)]
     counts = Counter(short)
     names = [name if counts[name] == 1 else header for name, header in zip(short, headers, strict=True)]
@@ -63,6 +67,8 @@ def column_names(headers: Sequence[str], units_row: Sequence[str], source: str) 
     units = {}
     for name, (_, unit), cell in zip(names, parts, chain(units_row, repeat("")), strict=False):
         under = cell[1:-1].strip() if re.fullmatch(r"\[.*\]|\([^()]*(\([^()]*\))?\)", cell) else cell
+        if unit in _UNITS_OR_WORDS and under not in ("", "-") and name.endswith(")"):
+            unit = ""
         if unit and under not in ("", "-") and not same_unit(unit, under):
             raise UnitError(f"{source}: column {name!r} is in {unit!r} by its name, but {under!r} by the row of units.")
         if unit or under:
