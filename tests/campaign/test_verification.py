@@ -86,9 +86,19 @@ def test_a_mistyped_output_column_is_named(model, missed_by):
 
 
 def test_runs_where_the_model_is_surest_earn_a_wider_bound(family, measure, points):
-    corner = points(12) * 0.3
+    corner = points(12) * 0.6
     model = family.migrate(measure(corner.head(6)))
     checks = measure(corner.tail(6), noise=0.01)
     own, whole = (verify(model, checks, 0.05, region).outputs["y"] for region in (checks, points(200)))
     assert own.error == whole.error
     assert 1.2 * own.upper < whole.upper <= 2.001 * own.upper
+
+
+def test_repeats_that_were_not_achieved_exactly_cannot_pass_a_model(family, measure):
+    def rippled(table):
+        return table.assign(y=measure(table)["y"] + 0.5 * np.sin(9 * table["x"] * table["z"] + 1))
+
+    made = family.schema.sample(10)
+    repeats = made + 0.003 * np.random.default_rng(0).normal(size=made.shape)
+    result = verify(family.migrate(rippled(made)), rippled(repeats), "3 %")
+    assert (result.verdict, len(result.repeats)) == ("too few runs", 10)

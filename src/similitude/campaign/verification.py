@@ -23,6 +23,8 @@ WORST_CASE = 3.0  # the largest error in the region, in RMS errors
 PEAK = 2.0  # or, if that is more, in standard deviations at the least certain point
 MOST_ALLOWANCE = 2.0  # the model's word on where it is unsure may raise a bound by up to this factor
 WILKS = 45  # this many runs all within a limit put 95 % of errors within it, with 90 % confidence, whatever their law
+NEAR_REPEAT = 0.2  # of the usual distance from a point of the region to the nearest fitted run
+BY_CHANCE = 1 / 3  # of a fair sample may be that near
 SAME_READING = 1e-5  # relative: a copy that was saved to six figures, or converted between units, is still a copy
 
 Verdict = Literal["pass", "fail", "too few runs"]
@@ -96,9 +98,7 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
         )
     points = points_of(model, region)
     x, readings = model.schema.encode(table, "runs"), _readings(model, table)
-    fresh = nearest(x, model.measured.x) >= SAME_SETTING
-    if (nearest(encoded(model, points, "region's points"), model.measured.x) < SAME_SETTING).all():
-        fresh[:] = True  # the rig has no other settings, so repeats are a fair sample of it
+    fresh = _untried(model, x, encoded(model, points, "region's points"))
     predicted, span = model.predict(table), model.predict(points)
     findings = {}
     for name, allowed in tolerances.items():
@@ -128,6 +128,16 @@ def places_among(model: Model, runs: pd.DataFrame, others: pd.DataFrame) -> Indi
         same = np.isclose(readings[rows], theirs, rtol=SAME_READING, atol=0)
         places[rows[same.any(axis=1) & (same | np.isnan(readings[rows] + theirs)).all(axis=1)]] = place
     return places
+
+
+def _untried(model: Model, x: Array, region: Array) -> Mask:
+    """Which settings test prediction. No rig achieves a repeat exactly, but a fair sample has few runs that close."""
+    gaps, usual = nearest(x, model.measured.x), nearest(region, model.measured.x)
+    if (usual < SAME_SETTING).all():  # the rig has no other settings, so repeats are a fair sample of it
+        return np.ones(len(x), dtype=bool)
+    close = gaps < NEAR_REPEAT * np.median(usual)
+    untried: Mask = (gaps >= SAME_SETTING) & (~close | (close.sum() <= BY_CHANCE * len(x)))
+    return untried
 
 
 def _readings(model: Model, runs: pd.DataFrame) -> Array:
