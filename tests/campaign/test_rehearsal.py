@@ -65,3 +65,11 @@ def test_processes_that_cannot_play_are_named(existing):
     assert rehearsal.notes[0].startswith("a did not play")
     with pytest.raises(SimilitudeError, match="nothing to rehearse"):
         rehearse(family, 2, Space(limits=["x > 5"]))
+
+
+def test_one_process_migrates_from_a_function(existing, measure):
+    table = existing[existing["process"] == "b"]
+    family = Family.fit(table, inputs=["x", "z"], outputs=["y"], base=measure)
+    rehearsal = rehearse(family, 3)
+    assert (rehearsal.migrated, rehearsal.notes) == (True, ())
+    assert rehearsal.errors("y").loc[3].item() < rehearsal.errors("y", migrated=False).loc[3].item()

@@ -68,7 +68,7 @@ class Rehearsal:
 
     @property
     def migrated(self) -> bool:
-        """Whether migration was rehearsed, which takes two processes."""
+        """Whether migration was rehearsed, which takes two processes, or one and a base."""
         return any(trial.migrated for trial in self.trials)
 
     def errors(self, output: str, tolerance: Tolerances | None = None, *, migrated: bool = True) -> pd.DataFrame:
@@ -122,7 +122,7 @@ def rehearse(
         raise SettingError(f"Cannot rehearse {most_runs!r} runs. Give a whole number from 1 to {MOST_RUNS}.")
     players, notes = _cast(family, space or Space())
     ways = [True, False] if compare else [True]
-    if len(family.processes) == 1:
+    if len(family.processes) == 1 and not _has_base(family, players):
         ways = [False]
         notes.append(
             "With one existing process there is none to migrate from, so it was rehearsed on its own runs alone. "
@@ -132,6 +132,16 @@ def rehearse(
     results = run_all(_play, jobs, workers, progress)
     trials = tuple(result for result in results if isinstance(result, Trial))
     return Rehearsal(family.schema, trials, (*notes, *(result for result in results if isinstance(result, str))))
+
+
+def _has_base(family: Family, players: dict[str, tuple[pd.DataFrame, dict[str, Any]]]) -> bool:
+    """Whether a function is left to migrate from, once the only process is held back."""
+    [(name, (_, configuration))] = players.items()
+    try:
+        family.without(name).migrate(None, configuration, workers=1)
+    except DataError:
+        return False
+    return True
 
 
 def _cast(family: Family, space: Space) -> tuple[dict[str, tuple[pd.DataFrame, dict[str, Any]]], list[str]]:
