@@ -9,7 +9,7 @@ from multiprocessing import get_context
 
 import pytest
 
-from similitude import SimilitudeError, Study
+from similitude import Family, SimilitudeError, Study
 from similitude.campaign import Command, Space, loop
 from similitude.campaign.command import RunFailed
 from similitude.campaign.studies import Sheets
@@ -226,3 +226,39 @@ def test_a_mistyped_command_is_refused_before_any_run(family, tmp_path, command,
     with pytest.raises(SimilitudeError, match=message):
         loop(family, Command(command), 1, budget=2, journal=tmp_path / "j.json")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("levels", [(False, True), (1, 2), ("007", "1")])
+def test_a_simulation_gets_categories_as_the_table_gave_them(existing, tmp_path, levels):
+    low, high = levels
+    table = existing.assign(
+        z=(existing["z"] > 0.5).map({False: low, True: high}).astype("category"), cooled=existing["process"] == "a"
+    )
+    family = Family.fit(table, inputs=["x", "z"], outputs=["y"], process="process", configuration=["cooled"])
+    calls, options = [], {"budget": 4, "batch": 4, "configuration": {"cooled": False}}
+    loop(family, lambda run: calls.append(run) or 4.0, "2 %", journal=tmp_path / "j.json", **options)
+    assert {(run["z"], run["cooled"]) for run in calls} == {(low, False), (high, False)}
+
+
+def test_a_program_gets_a_whole_number_without_a_point():
+    code = "import json, sys; print('y =', int(sys.argv[1]) + len(range(json.load(sys.stdin)['cells'])))"
+    assert python(code, "{cells}")({"cells": 32.0}) == {"y": "64"}
+
+
+def test_failures_at_the_end_of_a_batch_that_had_results_do_not_stop_the_loop(family, tmp_path):
+    answers = iter([4.0, 4.1, 4.2, *[None] * 6, 4.3])
+    outcome = loop(family, lambda _: next(answers), 1e-6, budget=10, batch=9, journal=tmp_path / "j.json")
+    assert (outcome.ending, outcome.spent) == ("budget", 10)
+
+
+def test_an_output_that_never_comes_stops_the_loop(existing, tmp_path):
+    family = Family.fit(existing.assign(w=existing["y"]), inputs=["x", "z"], outputs=["y", "w"], process="process")
+    with pytest.raises(SimilitudeError, match="None of 6 runs gave a number for 'w'"):
+        loop(family, solver(), "2 %", budget=12, batch=6, journal=tmp_path / "j.json")
+
+
+def test_an_executor_that_is_shut_down_is_named(family, tmp_path):
+    (executor := ThreadPoolExecutor(1)).shutdown()
+    with pytest.raises(SimilitudeError, match="fresh executor"):
+        loop(family, solver(), "2 %", budget=2, journal=tmp_path / "j.json", executor=executor)
+    assert [entry["status"] for entry in entries(tmp_path / "j.json")] == ["pending"]

@@ -96,7 +96,11 @@ def test_a_campaign_learns_to_keep_away_from_failures(either_family, measure):
         model = either_family.migrate(measure(made[~broke]))
         made = pd.concat([made, plan(model, 2, failed=made[broke])[["x", "z"]]], ignore_index=True)
     assert (made.tail(8).sum(axis=1) > 1.2).sum() <= 2
-    assert (Space().region(model, made[made.sum(axis=1) > 1.2]).sum(axis=1) > 1.2).mean() < 0.22
+
+
+def test_the_region_leaves_out_a_side_where_many_runs_failed(family, measure, points):
+    broke = (made := points(30)).sum(axis=1) > 1.2
+    assert (Space().region(family.migrate(measure(made[~broke])), made[broke]).sum(axis=1) > 1.2).mean() < 0.1
 
 
 def test_failures_warn_of_the_untried_part_of_their_side(family, measure):
@@ -139,6 +143,11 @@ def test_the_plan_serves_the_output_that_is_farthest_from_its_tolerance(existing
         (1, {"levels": {"x": ["high"]}}, "not a finite number"),
         (1, {"steps": {"x": 0}}, "above zero"),
         (1, {"ranges": {"x": (1, 0)}}, "lowest first"),
+        (1, {"ranges": {"x": 1}}, "two ends"),
+        (1, {"steps": {"x": "0.1"}}, "above zero"),
+        (1, {"levels": {"x": 0.5}}, "Give a list"),
+        (1, {"ranges": {"x": (0, 0.6)}, "levels": {"x": [0.1, 0.9]}}, "0.9 of 'x' is outside"),
+        (1, {"limits": [lambda table: 0.5 - table["x"]]}, "True or False"),
         (1, {"limits": ["x > 2"]}, r"No setting .* \(x > 2\)"),
         (1, {"limits": ["x + 2"]}, "not a comparison"),
         (1, {"limits": ["open('f') == 1"]}, "no function"),
@@ -175,3 +184,31 @@ def test_a_batch_on_clean_data_has_no_near_repeats(made):
     existing = pd.concat([rows(np.linspace(0, 1, 15), size) for size in (1, 1.2, 1.5)])
     model = Family.fit(existing, inputs=["x"], outputs=["y"], process="rig").migrate(rows(np.array(made), 1.35))
     assert np.diff(np.sort(plan(model, 4, tolerance="2 %")["x"])).min() > 0.01
+
+
+@pytest.mark.parametrize("planner", [plan, plan_verification])
+def test_the_failing_side_is_not_proposed_once_the_other_has_all_been_run(family, measure, planner):
+    space = Space(levels={"x": [0, 0.2, 0.4, 0.6, 0.8, 1], "z": [0, 0.5, 1]})
+    grid = space.settings(family.migrate())
+    model = family.migrate(measure(grid[grid["x"] < 0.5]))
+    assert (planner(model, 4, space, failed=grid[grid["x"].between(0.5, 0.9)])["x"] < 0.5).all()
+
+
+def test_a_lone_failure_writes_off_little_of_the_region(family, measure, points):
+    runs = points(40)
+    model = family.migrate(measure(runs[runs["x"] < 0.35]))
+    region = Space().region(model, {"x": [0.5], "z": [0.5]})
+    assert (region["x"] > 0.5).mean() > 0.4
+    assert np.hypot(region["x"] - 0.5, region["z"] - 0.5).min() > 0.03
+
+
+@pytest.mark.parametrize("limit", ["not z or x < 0.2", lambda table: ~table["z"] | (table["x"] < 0.2)])
+def test_a_switch_is_a_boolean_in_limits_and_on_the_sheet(existing, limit):
+    family = Family.fit(existing.assign(z=existing["z"] > 0.5), inputs=["x", "z"], outputs=["y"], process="process")
+    sheet = plan(family.migrate(), 6, Space(limits=limit, slow="z"))
+    assert sheet.loc[sheet["z"], "x"].max() < 0.2 < sheet.loc[~sheet["z"], "x"].max()
+
+
+def test_a_candidate_that_is_listed_twice_is_planned_once_at_its_lower_cost(family):
+    table = pd.DataFrame({"x": [0, 0, 0, 1, 1], "z": [0, 0, 0, 1, 1], "price": [3, 2, 3, 1, 2]})
+    assert set(plan(family.migrate(), 4, Space(candidates=table, cost="price")).index) == {1, 3}

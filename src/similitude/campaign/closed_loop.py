@@ -13,6 +13,7 @@ import pandas as pd
 
 from similitude.campaign import accuracy
 from similitude.campaign.accuracy import Tolerances, count_of
+from similitude.campaign.categories import as_given
 from similitude.campaign.command import Command
 from similitude.campaign.execution import Result, Runner, Simulation
 from similitude.campaign.journal import History, Journal, Ledger
@@ -21,7 +22,7 @@ from similitude.campaign.space import Space
 from similitude.campaign.stopping import Advice, advise
 from similitude.campaign.verification import Verification, seen, verify
 from similitude.columns import Table, Uncertainty
-from similitude.errors import SettingError
+from similitude.errors import DataError, SettingError
 from similitude.family import MOST_RUNS, Family
 from similitude.model import Model
 
@@ -127,21 +128,31 @@ class Loop:
         failures = 0
         while True:
             if len(due := history.pending.head(max(self.budget - history.spent, 0))):
-                settings = [
-                    model.configuration | {str(name): value for name, value in row.items()}
-                    for row in due[model.inputs].to_dict("records")
-                ]
+                table = as_given(model.schema, due[model.inputs].assign(**model.configuration))
+                settings = [{str(name): value for name, value in row.items()} for row in table.to_dict("records")]
+                failures += len(due)
                 with closing(runner.run_batch(settings, executor, self.batch)) as results:
                     for done, (place, result) in enumerate(results, 1):
                         self.ledger.record(due.index[place], result)
-                        failures = 0 if result.values else failures + 1
+                        if result.values:  # runs that time out finish last, so the order within a batch says nothing
+                            failures = 0
                         if observer:
                             observer(history.spent + done, settings[place], result)
                 history = self.ledger.history()
                 model = self.fit(history.runs)
+                self._check_results(model)
             if outcome := self._decide(history, model, failing=failures >= FAILURES_IN_A_ROW):
                 return outcome
             history = self.ledger.history()
+
+    def _check_results(self, model: Model) -> None:
+        """A misspelt output would otherwise use up the whole budget."""
+        runs, wanted = model.runs, accuracy.by_output(self.tolerance, model.schema)
+        if len(runs) >= FAILURES_IN_A_ROW and (absent := [name for name in wanted if runs[name].isna().all()]):
+            raise DataError(
+                f"None of {len(runs)} runs gave a number for {absent[0]!r}. They are saved: make the simulation give "
+                "it under that name, or drop its tolerance, and start the loop again."
+            )
 
     def _decide(self, history: History, model: Model, *, failing: bool) -> Outcome | None:
         """End the loop, or enter its next runs in the ledger."""

@@ -52,10 +52,11 @@ class Command:
 
     def __call__(self, setting: Mapping[str, Any], timeout: float | None = None) -> dict[str, Any]:
         program, *arguments = map(str, self.arguments)
+        setting = {name: _plain(value) for name, value in setting.items()}
         filled = [PLACEHOLDER.sub(lambda found: str(setting.get(found[1], found[0])), word) for word in arguments]
         # Files, unlike pipes, neither fill memory nor stay open in a child that outlives the program.
         with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-            given.write(json.dumps(dict(setting)).encode() + b"\n")
+            given.write(json.dumps(setting).encode() + b"\n")
             given.seek(0)
             with self._started([program, *filled], given, out, err) as process:
                 try:
@@ -87,6 +88,11 @@ class Command:
                 _end(leader)
                 process.kill()  # it may have left the group
                 del _running[leader]
+
+
+def _plain(value: Any) -> Any:
+    """A program that reads a count refuses 32.0, and one that reads a real number takes 32."""
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value
 
 
 @contextmanager

@@ -42,7 +42,11 @@ class Runner:
         try:
             while True:
                 for place, setting in islice(queue, 0 if fault else at_once - len(flying)):
-                    flying[executor.submit(self.run, setting)] = place
+                    try:
+                        flying[executor.submit(self.run, setting)] = place
+                    except RuntimeError as error:  # it is shut down or broken, but runs in flight may yet finish
+                        fault = error
+                        break
                 if not flying:
                     break
                 for future in sorted(wait(flying, return_when=FIRST_COMPLETED).done, key=flying.__getitem__):

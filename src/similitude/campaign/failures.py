@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from similitude.arrays import Array
+from similitude.arrays import Array, Mask
 
 REACH = 0.4  # per root of the inputs' number: the mean distance between two points of the unit box
 POWER = 4  # of the distance, in each run's weight
 STEEPNESS = 8.5  # the prior sd of the change in the log odds of failure, across the ranges
 LEVEL = 3.0  # the prior sd of the log odds amid the runs
+CONVINCING = 8  # this many failures may write off any share of the settings; fewer, the square of their part of it
+CERTAIN = 0.95  # a chance that writes a setting off whatever the count, as at a failure itself
 NEWTON_STEPS = 15
 BLOCK = 4096
 
@@ -25,6 +27,15 @@ def risk(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
         return np.zeros(len(x))
     nearby = _nearby(x, failed, worked, inputs)
     return 1 - (1 - nearby) * (1 - _trend(x, failed, worked, inputs)) if len(worked) else nearby
+
+
+def written_off(risk: Array, failures: int) -> Mask:
+    """Which settings are more likely to fail than not, up to a share of them that grows with the evidence.
+
+    No run goes where accuracy is not sought, so nothing would ever correct the loss of a large part to one stray crash.
+    """
+    most = min((failures / CONVINCING) ** 2, 1)
+    return risk >= float(np.clip(np.quantile(risk, 1 - most), 0.5, CERTAIN))
 
 
 def _nearby(x: Array, failed: Array, worked: Array, inputs: int) -> Array:

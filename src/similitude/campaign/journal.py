@@ -118,7 +118,7 @@ class Journal:
                 {"values": dict(run["values"]), **{key: str(run[key]) for key in ("purpose", "status", "note")}}
                 for run in document["runs"]
             ]
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, IsADirectoryError):
             raise DataError(f"{self._path} is not a loop's journal, or is damaged. Name a new file.") from None
         if other := [key for key, value in self._header.items() if stored[key] != value]:
             raise DataError(

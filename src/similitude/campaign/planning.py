@@ -9,9 +9,10 @@ import pandas as pd
 from similitude.arrays import Array, Mask
 from similitude.campaign import accuracy
 from similitude.campaign.accuracy import Tolerances
+from similitude.campaign.categories import as_given
 from similitude.campaign.failures import nearest
-from similitude.campaign.space import Space, encoded, risks
-from similitude.columns import Table
+from similitude.campaign.space import Space, encoded, risks, written_off
+from similitude.columns import Table, label
 from similitude.errors import DataError, SettingError
 from similitude.model import Model
 from similitude.tolerance import Tolerance
@@ -118,7 +119,12 @@ def _check_count(count: int) -> None:
 
 
 def _open_settings(model: Model, space: Space, waiting: Array, failed: Table | None) -> pd.DataFrame:
+    """Those in the region that are neither pending nor failed."""
     settings = space.settings(model)
+    if settings.duplicated(model.inputs).any():  # a table of candidates may list a setting twice: the cheaper stands
+        settings = settings.iloc[np.argsort(space.costs(model, settings), kind="stable")].drop_duplicates(model.inputs)
+    if (sound := ~written_off(model, risks(model, settings, failed), failed)).any():
+        settings = settings[sound]
     closed = np.vstack([waiting, encoded(model, failed, "failed runs")])
     return _not_empty(settings[~_among(model, space, settings, closed)])
 
@@ -182,7 +188,7 @@ def _sheet(model: Model, space: Space, chosen: pd.DataFrame) -> pd.DataFrame:
     if space.cost is not None:
         extras["run_cost"] = space.costs(model, chosen)
     sheet = pd.concat([extras.drop(columns=model.inputs + model.outputs, errors="ignore"), sheet, predicted], axis=1)
-    sheet = sheet.iloc[_run_order(sheet, space.slow, model.runs.tail(1))]
+    sheet = as_given(model.schema, sheet.iloc[_run_order(sheet, space.slow, model.runs.tail(1))])
     return sheet.reset_index(drop=True) if space.candidates is None else sheet.set_axis(chosen.index[sheet.index])
 
 
@@ -194,7 +200,7 @@ def _run_order(sheet: pd.DataFrame, slow: Sequence[str], last: pd.DataFrame) -> 
     values = sorted(sheet[name].unique())
     now = last[name].iloc[0] if len(last) else sheet[name].iloc[0]
     if isinstance(now, str):
-        values.sort(key=lambda value: value != now)
+        values.sort(key=lambda value: label(value) != now)
     elif abs(values[-1] - now) < abs(values[0] - now):
         values.reverse()
     for value in values:

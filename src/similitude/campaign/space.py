@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import prod
+from math import isfinite, prod
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from similitude.arrays import Array, Mask
 from similitude.campaign import failures
+from similitude.campaign.categories import as_given
 from similitude.columns import Table, label, labels, numbers
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.even_points import even_points
@@ -59,12 +61,12 @@ class Space:
 
     def __post_init__(self) -> None:
         for name in ("slow", "limits"):
-            if isinstance(getattr(self, name), str):
-                object.__setattr__(self, name, (getattr(self, name),))
-        if wrong := [name for name, step in self.steps.items() if not 0 < step < np.inf]:
+            if isinstance(given := getattr(self, name), str | Expression) or callable(given):
+                object.__setattr__(self, name, (given,))
+        if wrong := [name for name, step in self.steps.items() if not (_is_number(step) and step > 0)]:
             raise SettingError(f"The step of {wrong[0]!r} is {self.steps[wrong[0]]!r}. Give a number above zero.")
-        if empty := [name for name, levels in self.levels.items() if not len(levels)]:
-            raise SettingError(f"No levels are listed for {empty[0]!r}. Give at least one.")
+        if empty := [name for name, levels in self.levels.items() if np.isscalar(levels) or not len(levels)]:
+            raise SettingError(f"No levels are listed for {empty[0]!r}. Give a list of at least one.")
 
     def settings(self, model: Model) -> pd.DataFrame:
         """The runs that can be asked for: all of them if they are few, or else an even spread."""
@@ -73,7 +75,7 @@ class Space:
     def region(self, model: Model, failed: Table | None = None) -> pd.DataFrame:
         """The points where accuracy matters: those allowed, less those where runs are likely to fail."""
         points = self._allowed(model, {})
-        if (sound := risks(model, points, failed) < 0.5).any():
+        if (sound := ~written_off(model, risks(model, points, failed), failed)).any():
             points = points[sound]
         if len(points) <= REGION:
             return points
@@ -83,7 +85,7 @@ class Space:
     def contains(self, schema: Schema, runs: pd.DataFrame, configuration: Mapping[str, Any]) -> Mask:
         """Which runs are within the ranges and the limits, give or take the gap between commanded and achieved."""
         unknown = {variable.name: np.nan for variable in schema.configuration}
-        inside = self._within_limits(runs, unknown | dict(configuration))
+        inside = self._within_limits(schema, runs, unknown | dict(configuration))
         for v in self._variables(schema):
             if not v.levels:
                 inside &= np.abs(numbers(runs, v.name, "runs") - (v.low + v.high) / 2) <= (0.5 + SLACK) * v.span
@@ -94,7 +96,7 @@ class Space:
     def costs(self, model: Model, settings: pd.DataFrame) -> Array:
         if self.cost is None:
             return np.ones(len(settings))
-        costs = self._evaluate(self.cost, self._with_context(settings, model.configuration))
+        costs = self._evaluate(self.cost, self._with_context(model.schema, settings, model.configuration))
         if (wrong := ~((costs > 0) & np.isfinite(costs))).any():
             row = int(wrong.argmax())
             where = ", ".join(f"{name} = {settings[name].iloc[row]}" for name in model.inputs)
@@ -111,20 +113,20 @@ class Space:
                 values = numbers(table, variable.name, "candidates")
                 margin = 1e-9 * variable.span  # an end of the range may have come through a change of unit
                 table = table[(variable.low - margin <= values) & (values <= variable.high + margin)]
-            kept = table[self._within_limits(table, model.configuration)]
+            kept = table[self._within_limits(model.schema, table, model.configuration)]
         elif self._grid_size(variables, fixed) <= LARGEST_GRID:
             axes = [self._at(v, (np.arange(n := self._count(v, fixed)) + 0.5) / n, fixed) for v in variables]
             table = pd.MultiIndex.from_product(axes, names=model.inputs).to_frame(index=False)
-            kept = table[self._within_limits(table, model.configuration)]
+            kept = table[self._within_limits(model.schema, table, model.configuration)]
         else:
             for count in SAMPLES:
                 fractions = even_points(count, len(variables))
                 table = pd.DataFrame({v.name: self._at(v, fractions[:, k], fixed) for k, v in enumerate(variables)})
-                if len(kept := table[self._within_limits(table, model.configuration)]) >= ENOUGH:
+                if len(kept := table[self._within_limits(model.schema, table, model.configuration)]) >= ENOUGH:
                     break
             kept = kept.drop_duplicates()
         if not len(kept):
-            limits = "; ".join(getattr(limit, "__name__", str(limit)) for limit in self.limits) or "none"
+            limits = "; ".join(map(_name, self.limits)) or "none"
             raise DataError(f"No setting is within both the ranges and the limits ({limits}). Loosen one of them.")
         return kept
 
@@ -138,9 +140,14 @@ class Space:
             if variable.levels and (variable.name in self.ranges or variable.name in self.steps):
                 raise SettingError(f"{variable.name!r} is a category, and has no range or step. Give its `levels`.")
             if (ends := self.ranges.get(variable.name)) is not None:
-                if len(ends) != 2 or not -np.inf < ends[0] <= ends[1] < np.inf:
+                if np.shape(ends) != (2,) or not all(map(_is_number, ends)) or ends[0] > ends[1]:
                     raise SettingError(f"The range of {variable.name!r} is {ends!r}. Give its two ends, lowest first.")
                 variable = replace(variable, low=float(ends[0]), high=float(ends[1]))
+                levels, margin = filter(_is_number, self.levels.get(variable.name, ())), 1e-9 * variable.span
+                if outside := [level for level in levels if not ends[0] - margin <= level <= ends[1] + margin]:
+                    raise SettingError(
+                        f"The level {outside[0]:g} of {variable.name!r} is outside its range. Change one of them."
+                    )
             variables.append(variable)
         return variables
 
@@ -173,23 +180,34 @@ class Space:
         step = self.steps.get(name, variable.span)
         return (variable.low + step * places).round(9 - int(np.log10(step)))
 
-    def _within_limits(self, table: pd.DataFrame, configuration: Mapping[str, Any]) -> Mask:
+    def _within_limits(self, schema: Schema, table: pd.DataFrame, configuration: Mapping[str, Any]) -> Mask:
         allowed = np.ones(len(table), dtype=bool)
-        context = self._with_context(table, configuration) if self.limits else table
+        context = self._with_context(schema, table, configuration) if self.limits else table
         for limit in self.limits:
             if isinstance(limit, str) and not Expression.parse(limit).is_condition:
                 raise SettingError(f"The limit {limit!r} is not a comparison. Write it like 'phi * mach <= 3'.")
-            allowed &= np.nan_to_num(self._evaluate(limit, context)) != 0
+            answers = np.nan_to_num(self._evaluate(limit, context))
+            if callable(limit) and not np.isin(answers, (0, 1)).all():
+                raise SettingError(f"The limit {_name(limit)} gives numbers. Make it give True or False for each row.")
+            allowed &= answers != 0
         return allowed
 
-    def _with_context(self, table: pd.DataFrame, configuration: Mapping[str, Any]) -> pd.DataFrame:
-        table = table.assign(**configuration)
+    def _with_context(self, schema: Schema, table: pd.DataFrame, configuration: Mapping[str, Any]) -> pd.DataFrame:
+        table = as_given(schema, table.assign(**configuration))
         return self.complete(table) if self.complete else table
 
     def _evaluate(self, rule: Rule, table: pd.DataFrame) -> Array:
         if callable(rule):
             return np.broadcast_to(np.asarray(rule(table), dtype=float), len(table))
         return (rule if isinstance(rule, Expression) else Expression.parse(str(rule))).evaluate(table, self.units)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and isfinite(value)
+
+
+def _name(rule: Rule) -> str:
+    return getattr(rule, "__name__", str(rule))
 
 
 def encoded(model: Model, table: Table | None, role: str) -> Array:
@@ -205,6 +223,11 @@ def points_of(model: Model, region: Table | None) -> pd.DataFrame:
     if not len(points):
         raise DataError("The region has no points. Give some, or leave it out.")
     return points
+
+
+def written_off(model: Model, risk: Array, failed: Table | None) -> Mask:
+    """Which settings, at these risks, are outside the region."""
+    return failures.written_off(risk, len(encoded(model, failed, "failed runs")))
 
 
 def risks(model: Model, settings: pd.DataFrame, failed: Table | None) -> Array:
