@@ -194,12 +194,12 @@ def test_the_failing_side_is_not_proposed_once_the_other_has_all_been_run(family
     assert (planner(model, 4, space, failed=grid[grid["x"].between(0.5, 0.9)])["x"] < 0.5).all()
 
 
-def test_a_lone_failure_writes_off_little_of_the_region(family, measure, points):
-    runs = points(40)
-    model = family.migrate(measure(runs[runs["x"] < 0.35]))
+@pytest.mark.parametrize("edge", [0.1, 0.35])
+def test_a_lone_failure_writes_off_little_of_the_region(family, measure, points, edge):
+    model = family.migrate(measure(points(15) * [edge, 1]))
     region = Space().region(model, {"x": [0.5], "z": [0.5]})
     assert (region["x"] > 0.5).mean() > 0.4
-    assert np.hypot(region["x"] - 0.5, region["z"] - 0.5).min() > 0.03
+    assert (0.5, 0.5) not in settings(Space(steps={"x": 0.25, "z": 0.25}).region(model, {"x": [0.5], "z": [0.5]}))
 
 
 @pytest.mark.parametrize("limit", ["not z or x < 0.2", lambda table: ~table["z"] | (table["x"] < 0.2)])

@@ -11,7 +11,6 @@ POWER = 4  # of the distance, in each run's weight
 STEEPNESS = 8.5  # the prior sd of the change in the log odds of failure, across the ranges
 LEVEL = 3.0  # the prior sd of the log odds amid the runs
 CONVINCING = 8  # this many failures may write off any share of the settings; fewer, the square of their part of it
-CERTAIN = 0.95  # a chance that writes a setting off whatever the count, as at a failure itself
 NEWTON_STEPS = 15
 BLOCK = 4096
 
@@ -34,8 +33,8 @@ def written_off(risk: Array, failures: int) -> Mask:
 
     No run goes where accuracy is not sought, so nothing would ever correct the loss of a large part to one stray crash.
     """
-    most = min((failures / CONVINCING) ** 2, 1)
-    return risk >= float(np.clip(np.quantile(risk, 1 - most), 0.5, CERTAIN))
+    most = min(max(int((failures / CONVINCING) ** 2 * len(risk)), failures, 1), len(risk))
+    return risk >= max(float(np.sort(risk)[-most]), 0.5)
 
 
 def _nearby(x: Array, failed: Array, worked: Array, inputs: int) -> Array:

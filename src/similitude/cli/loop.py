@@ -71,4 +71,4 @@ def _words(command: str) -> list[str]:
 
 def _listed(values: dict[str, Any]) -> str:
     shown = list(values.items())[:SHOWN_VALUES]
-    return ", ".join(f"{name} = {value if isinstance(value, str) else format(value, '.6g')}" for name, value in shown)
+    return ", ".join(f"{name} = {format(value, '.6g') if isinstance(value, float) else value}" for name, value in shown)
