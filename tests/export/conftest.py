@@ -59,7 +59,11 @@ def hostile(model_with):
     def force(p, a, b, c, x, fixed):
         return x - 0.5 + 0.2 * a, 0.05, 0.05
 
-    bands = {'"""); import os #\n%{ τ': delay, "outside": temperature, "time": force}
+    def drag(p, a, b, c, x, fixed):
+        y = -np.exp(3 * x + a)
+        return y, -y * (np.exp(0.2) - 1), -y * (1 - np.exp(-0.1))
+
+    bands = {'"""); import os #\n%{ τ': delay, "outside": temperature, "time": force, "drag": drag}
     return model_with(ranges, bands, units={"outside": "°C", "end": "m/s */", "time": "N"})
 
 

@@ -93,7 +93,7 @@ def test_c_compiles_strictly_and_allocates_nothing(hostile, trial, tmp_path):
                    x2_rig_output_names[0], x2_rig_output_units[X2_RIG_OUT_OUTSIDE], x2_rig_input_high[X2_RIG_IN_END]);
             while (scanf("%lf %lf %lf %lf", x, x + 1, x + 2, x + 3) == 4) {
                 int outside = x2_rig_predict(x, y[0], y[1], y[2]);
-                for (int k = 0; k < 9; k++) printf("%.17g ", y[k / 3][k % 3]);
+                for (int k = 0; k < 12; k++) printf("%.17g ", y[k / 4][k % 4]);
                 printf("%d\n", outside);
             }
             return 0;
@@ -123,7 +123,7 @@ def test_matlab_runs_in_octave(hostile, trial, tmp_path):
     printed = run("octave-cli", "--norc", "--no-history", "--eval", script, folder=tmp_path)
     saved = loadmat(tmp_path / "answers.mat")
     trial.check(saved["answers"], stated)
-    assert np.isnan(saved["unusable"]).tolist() == [[True] * 3]
+    assert np.isnan(saved["unusable"]).tolist() == [[True] * 4]
     levels = hostile.schema.inputs[1].levels
     assert printed.split("|") == [*hostile.inputs, *hostile.outputs, "°C", *levels, "", "similitude:outside", ""]
 

@@ -148,3 +148,18 @@ def test_inputs_that_start_near_zero_are_not_taken_for_logarithms():
     t = np.random.default_rng(0).random((500, 2))
     curls = curve.guess_curls(t, np.exp(t[:, 0]) + np.log1p(1e4 * t[:, 1]), np.array([1e4, 1e4]))
     assert curls.tolist() == pytest.approx([curve.STRAIGHT, 1e4])
+
+
+def test_a_negative_output_takes_no_more_centres_than_its_mirror_image(model_with, tmp_path):
+    def lift(a, b):
+        y = np.exp(9 * a * b)
+        return y, 0.001 * y, 0.002 * y
+
+    def drag(a, b):
+        y, below, above = lift(a, b)
+        return -y, above, below
+
+    models = [model_with({"a": (0, 1), "b": (0, 1)}, {"y": band}) for band in (lift, drag)]
+    up, down = (export_model(model, "c", tmp_path / f"rig{k}.c") for k, model in enumerate(models))
+    assert down.met
+    assert down.path.stat().st_size < 1.2 * up.path.stat().st_size

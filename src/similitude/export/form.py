@@ -29,17 +29,19 @@ class Band:
     above: Curve
     zero: float  # the absolute zero, from which the curves count
     ratios: bool  # whether the gaps are between logarithms
-    positive: bool  # whether the model's lower bound never passes it
+    positive: bool  # whether the model's bounds never pass it
+    sign: int  # -1 if the curves are of the output's mirror image, in which `below` leads to the upper bound
 
     @property
     def curves(self) -> tuple[Curve, Curve, Curve]:
-        return self.value, self.below, self.above
+        """The value, and the gaps to the output's lower and upper bound."""
+        return (self.value, self.below, self.above) if self.sign > 0 else (self.value, self.above, self.below)
 
     def __call__(self, t: Array) -> Array:
         value, below, above = (curve(t) for curve in self.curves)
-        gaps = np.array([0 * value, -below, above])
+        gaps = self.sign * np.array([0 * value, -below, above])
         band = value * np.exp(gaps) if self.ratios else value + gaps
-        return self.zero + (np.maximum(band, 0) if self.positive else band)
+        return self.zero + self.sign * (np.maximum(band, 0) if self.positive else band)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,11 +105,13 @@ def _encode(domain: Domain, points: Array) -> Array:
 
 def _fit_band(t: Array, band: Array, curls: Array, zero: float, aim: float, earlier: Band | None) -> Band:
     allowed = aim * widths(band)
-    value, lower, upper = band = band - zero
+    sign = -1 if band[0].max() < zero else 1  # a negative output may span decades too, and needs a logarithm
+    value, lower, upper = band = band - zero if sign > 0 else zero - band[[0, 2, 1]]
     ratios = bool(lower.min() > 0 and _skew(np.log(band)) < _skew(band) / 2)
     links: tuple[Link, ...] = ("plain", "exp") if value.min() > 0 else ("plain",)
-    if earlier and earlier.ratios == ratios and all(rival.link in links for rival in earlier.value.search.rivals):
-        searches = [curve.search for curve in earlier.curves]
+    alike = earlier and (earlier.ratios, earlier.sign) == (ratios, sign)
+    if earlier and alike and all(rival.link in links for rival in earlier.value.search.rivals):
+        searches = [earlier.value.search, earlier.below.search, earlier.above.search]
     else:
         guess = guess_curls(t, np.log(value) if "exp" in links else value, curls)
         searches = [Search.start(guess, links), *2 * [Search.start(guess, ("exp", "sqrt"))]]
@@ -125,7 +129,7 @@ def _fit_band(t: Array, band: Array, curls: Array, zero: float, aim: float, earl
     over = fit_curve(above, searches[2])
     symmetric = (np.abs(above.y - below.y) < 0.1 * below.allowed).all()
     under = over if symmetric else fit_curve(below, searches[1])
-    return Band(curve, under, over, zero, ratios, positive)
+    return Band(curve, under, over, zero, ratios, positive, sign)
 
 
 def _unclipped(below: Samples, above: Samples, resting: Mask) -> Samples:
