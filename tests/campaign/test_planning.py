@@ -212,3 +212,9 @@ def test_a_switch_is_a_boolean_in_limits_and_on_the_sheet(existing, limit):
 def test_a_candidate_that_is_listed_twice_is_planned_once_at_its_lower_cost(family):
     table = pd.DataFrame({"x": [0, 0, 0, 1, 1], "z": [0, 0, 0, 1, 1], "price": [3, 2, 3, 1, 2]})
     assert set(plan(family.migrate(), 4, Space(candidates=table, cost="price")).index) == {1, 3}
+
+
+def test_only_a_cautious_verification_keeps_off_the_far_side_of_a_lone_failure(family, measure, points):
+    model, failed = family.migrate(measure(points(15) * [0.2, 1])), {"x": [0.5], "z": [0.5]}
+    careful, bold = (plan_verification(model, 6, failed=failed, cautious=way)["x"].max() for way in (True, False))
+    assert careful < 0.6 < bold

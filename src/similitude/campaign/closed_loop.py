@@ -173,8 +173,15 @@ class Loop:
         try:
             if advice.done and undecided:
                 count = min(left, FURTHER_CHECKS if verdict else FIRST_CHECKS)
+                # A crash harms no simulation, and the model is least tried where the plans feared one.
                 sheet = plan_verification(
-                    model, count, self.space, pending=history.verification, failed=history.failed, repeats=False
+                    model,
+                    count,
+                    self.space,
+                    pending=history.verification,
+                    failed=history.failed,
+                    repeats=False,
+                    cautious=False,
                 )
                 self.ledger.add(sheet, model, "verify")
                 return None

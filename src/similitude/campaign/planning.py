@@ -89,12 +89,13 @@ def plan_verification(
     pending: Table | None = None,
     failed: Table | None = None,
     repeats: bool = True,
+    cautious: bool = True,
 ) -> pd.DataFrame:
     """Runs for `verify`: a fair sample of the region, at settings that the model was not fitted to.
 
     Unlike `plan`, it pays no heed to cost or to where the model is unsure, since either would bias the verdict.
     `pending` holds the verification runs that are already planned or done. `repeats` allows fitted settings once
-    there are no others.
+    there are no others. `cautious` spares a rig the parts of the region where a run is more likely to fail than not.
     """
     _check_count(count)
     space = space or Space()
@@ -102,7 +103,8 @@ def plan_verification(
     settings = _open_settings(model, space, taken, failed)
     if (fresh := ~_among(model, space, settings, model.measured.x)).any() or not repeats:
         settings = _not_empty(settings[fresh])
-    settings = settings[_safest(risks(model, settings, failed), count)]
+    if cautious:
+        settings = settings[_safest(risks(model, settings, failed), count)]
     draws = settings.sample(min(DRAWS_PER_CHECK * count, len(settings)), random_state=len(model.labels) + len(taken))
     x = encoded(model, draws, "settings")
     picks: list[int] = []
