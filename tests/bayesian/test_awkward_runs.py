@@ -51,14 +51,24 @@ def test_one_run_beside_far_larger_relatives_has_an_interval_that_holds(rigs):
 
 
 @pytest.mark.parametrize("count", [2, 3])
-def test_offset_relatives_of_an_output_that_spans_decades_give_no_wild_prediction(rigs, count):
+@pytest.mark.parametrize("offset", [1, 3, 20])
+def test_offset_relatives_of_an_output_that_spans_decades_give_no_wild_prediction(rigs, count, offset):
     def rows(count, seed, rate):
         return rigs.points(count, seed).assign(y=lambda t: np.exp(rate * (0.6 * t["a"] + 0.4 * t["b"] - 0.5)))
 
     existing = pd.concat(rows(25, 10 + k, 8.5 + k / 2).assign(rig=k) for k in range(3))
-    family = rigs.fit(existing.assign(y=existing["y"] + 20 * existing["y"].std()))
+    family = rigs.fit(existing.assign(y=existing["y"] + offset * existing["y"].std()))
     errors = [rigs.judge(family.migrate(rows(count, seed, 9)), rows(200, 99, 9))[0] for seed in range(12)]
-    assert max(errors) < 30
+    assert max(errors) < 5
+
+
+def test_far_from_the_data_a_guess_stays_in_bounds_and_a_known_trend_carries_on():
+    family = family_of(lambda x: (0.3 + x) ** 2.5)
+    far = family.migrate({"x": [1.5], "y": [9.0]}).predict({"x": [10, 30, 300]})
+    assert far["y"].between(0.1, 1e4).all()
+    x = np.linspace(0, 1, 8)
+    steeper = family_of(lambda x: np.exp(4 * x)).migrate({"x": x, "y": np.exp(5 * x)})
+    assert steeper.predict({"x": 1.1})["y"].iloc[0] == pytest.approx(np.exp(5.5), rel=0.03)
 
 
 def test_a_pending_run_is_suggested_again_only_when_nothing_else_is_left(rigs):

@@ -8,7 +8,7 @@ from similitude.arrays import Array, Indices, Mask
 from similitude.methods.bayesian.alignment import alignments
 from similitude.methods.bayesian.evidence import Problems
 from similitude.methods.bayesian.frames import Frames, Lens
-from similitude.methods.bayesian.hypotheses import ALONE, Hypotheses, propose
+from similitude.methods.bayesian.hypotheses import ALONE, MILD, Hypotheses, propose
 from similitude.methods.bayesian.kernel import extent
 from similitude.methods.bayesian.kinship import kinship
 from similitude.methods.bayesian.mixture import Logarithm, problems_of
@@ -22,6 +22,7 @@ from similitude.methods.bayesian.traits import EFFECTS, traits
 from similitude.methods.interface import Runs
 
 OTHER_SIGN = -3.0  # log odds of a logarithm that has changed sign
+OVERREACH = -8.0  # at most, and with up to three runs
 FREE_LENGTH = 0.64  # of the free kernels, in one input's range
 
 
@@ -69,6 +70,8 @@ class Candidates:
         logarithm = Logarithm(sign, resolution)
         sizes = expected_sizes(bases, used, marks, order, known=n > 0 and not np.isnan(runs.sd).any())
         problems = problems_of(bases, view, lens.kernels(view, view), runs, logarithm)
+        if n > 1:
+            priors += _overreach(bases, problems.residuals[:, sure], n)
         return cls(relatives, runs, logarithm, frames, bases, marks, priors, *sizes, problems)
 
     @property
@@ -97,6 +100,15 @@ class Candidates:
         view = lens.view(x)
         problems = problems_of(self.bases, view, lens.kernels(view, view), self.runs, self.logarithm)
         return replace(self, frames=frames, problems=problems)
+
+
+def _overreach(bases: Hypotheses, residuals: Array, n: int) -> Array:
+    """(H,) log odds against a logarithmic base that varies far less than the runs differ from it.
+
+    Its terms would have to magnify it, and with few runs to hold them the exponential grows out of all bounds.
+    """
+    excess = residuals.std(axis=1) / np.maximum(1.5, MILD / bases.spread) - 1
+    return np.asarray(OVERREACH * min(1, 3 / n) ** 2 * excess.clip(0, 1) * bases.logarithmic * (bases.kind != ALONE))
 
 
 def _box(x: Array) -> Array:

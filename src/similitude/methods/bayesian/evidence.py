@@ -108,7 +108,7 @@ def refine(
     Each step takes MacKay's fixed point, variance × α'Gα / tr(K⁻¹G), as a normal observation of the log variance,
     and solves the tree for all of them.
     """
-    logs, residuals = start, problems.residuals
+    logs, residuals = np.minimum(start, order.ceiling), problems.residuals
     if not residuals.size:
         return Fit(centre, residuals, residuals, *np.zeros((4, len(centre))))
     levels = [share * variances for variances in order.variances]
@@ -119,7 +119,7 @@ def refine(
         jump = np.minimum(np.maximum(np.log(asked / used) + 1e-9, JUMPS[0]), JUMPS[1])
         precision = 0.5 * np.abs((asked - used) / jump) * free
         change, penalty = _solve_tree(precision, logs - centre + STRIDE * jump, levels, order.parents)
-        logs = centre + change * free
+        logs = np.minimum(centre + change * free, order.ceiling)
     covariance = problems.covariance(np.exp(logs))
     (sign, volume), (inverse, alpha) = np.linalg.slogdet(covariance), solved(covariance, residuals)
     misfit, precisions = np.vecdot(alpha, residuals), np.abs(inverse.diagonal(axis1=1, axis2=2))

@@ -16,6 +16,7 @@ from similitude.methods.interface import Band
 
 FREEDOM = 8.5  # of the intervals' Student distribution
 POWER = 1.29  # of the mean of the members' sd: at 2, one faint and very wide member would rule the interval
+HEADROOM = 0.7  # prior sd of a logarithm's rise above all that was seen
 WIDEST = np.log(300.0)  # half of an interval, on the logarithmic scale
 
 
@@ -40,7 +41,7 @@ class Forecast:
         shares, within = self.votes
         middle = within @ self._means(*self.posterior.look(x))
         values: Array = shares @ self.plain(middle)
-        if (near := self._floor.bears_on(middle[0])).any():
+        if (near := self._floor.bears_on(middle[0]) | (middle[-1] > self._ceiling)).any():
             values[near] = self.predict(x[near], 0.95, False).value
         return values
 
@@ -59,6 +60,7 @@ class Forecast:
         doubt = unknown + (means - middle[self.scale]) ** 2
         power = POWER if self.posterior.lens.count > 1 else 2  # one relative tells nothing of how wide is too wide
         sd = (among @ (doubt + scatter) ** (power / 2)) ** (1 / power)
+        middle = self.tamed(middle, doubt)
         medians = self.medians(middle, doubt)
         value = shares @ medians
         gap = value - medians
@@ -77,6 +79,16 @@ class Forecast:
         if self._floor.sign:
             a[0], b[0] = self._floor.ends(middle[0], half[0], level)
         return Band(value, np.minimum(odds @ np.minimum(a, b), value), np.maximum(odds @ np.maximum(a, b), value))
+
+    def tamed(self, middle: Array, doubt: Array) -> Array:
+        """Each scale's mean (scales, m), with a logarithm above all that was seen drawn back as far as it is in doubt.
+
+        Far from the runs a trend is a guess, and its exponential would pass all bounds.
+        """
+        if not (excess := np.maximum(middle[-1] - self._ceiling, 0)).any():
+            return middle
+        variance = self.votes[1][-1] @ doubt
+        return np.vstack([middle[:-1], middle[-1] - excess * variance / (variance + HEADROOM**2)])
 
     def medians(self, middle: Array, doubt: Array) -> Array:
         """(scales, m) in the user's unit, from each scale's mean and (P, m) the members' squared errors about it."""
@@ -135,6 +147,15 @@ class Forecast:
         least = 1e-8 * self.posterior.spread**2
         ratios = (self._unknown + least) / (unknown[self.mixture.bases.frame] * self.posterior.spread**2 + least)
         return np.asarray(np.exp(np.log(ratios).mean(axis=1, keepdims=True)) * self.posterior.spread**2)
+
+    @cached_property
+    def _ceiling(self) -> float:
+        """The logarithm of the largest run, or of about the top of the bases once they are scaled to the runs."""
+        y, bases = self.posterior.runs.y, self.mixture.bases
+        if not (self.logarithmic[-1] and len(y)):
+            return np.inf
+        tops = bases.level + (self.posterior.problems.residuals.mean(axis=1) + 2) * bases.spread
+        return float(max(np.log(np.abs(y).max()), self.votes[1][-1] @ tops))
 
     @cached_property
     def _kept_sign(self) -> float:

@@ -96,7 +96,8 @@ class _Points:
         shares, within = forecast.votes
         middle, unknown = within @ sight.means, posterior.unknown(sight)
         apart = sight.means - middle[forecast.scale]
-        medians = forecast.medians(middle, unknown + apart**2)
+        doubt = unknown + apart**2
+        medians = forecast.medians(forecast.tamed(middle, doubt), doubt)
         self.value = shares @ medians
         self.slope = np.where(forecast.logarithmic[:, None], medians, 1.0)[forecast.scale]  # (P, m) dy/dz
         self.apart = DISAGREEMENT * (apart * self.slope + (medians - self.value)[forecast.scale])

@@ -59,6 +59,7 @@ KERNELS, WHITES = 8, 4
 MEMBER_SD = 0.98  # of one input's or relative's log sd about its term's
 TIER_SD = (0.15, 0.73, 1.39, 0.5, 0.0)
 OVERALL_SD = 1.36  # of the first three tiers together
+FARTHEST = 6.0  # the largest sd of a relative's term: small differences among relatives do not magnify into large ones
 
 
 class Layout:
@@ -72,6 +73,7 @@ class Layout:
         self.term = np.repeat(np.arange(len(terms)), counts)
         self.tier = np.array([term.tier for term in terms])[self.term]
         self.size, self.alone = np.array([(term.size, term.alone) for term in terms])[self.term].T
+        self.ceiling = np.where([term.per == "relative" for term in terms], 2 * np.log(FARTHEST), np.inf)[self.term]
         self.features = len(self.term) - KERNELS - WHITES
         tiers = np.eye(5)[[term.tier for term in terms]]
         self.parents: list[Array] = [np.eye(len(terms))[self.term], tiers, np.array([[1.0], [1], [1], [0], [0]])]
