@@ -65,7 +65,7 @@ def test_offset_relatives_of_an_output_that_spans_decades_give_no_wild_predictio
 def test_far_from_the_data_a_guess_stays_in_bounds_and_a_known_trend_carries_on():
     family = family_of(lambda x: (0.3 + x) ** 2.5)
     far = family.migrate({"x": [1.5], "y": [9.0]}).predict({"x": [10, 30, 300]})
-    assert far["y"].between(0.1, 1e4).all()
+    assert far["y"].between(0.1, 1e7).all()  # the relative's own law gives up to 1.6e6
     x = np.linspace(0, 1, 8)
     steeper = family_of(lambda x: np.exp(4 * x)).migrate({"x": x, "y": np.exp(5 * x)})
     assert steeper.predict({"x": 1.1})["y"].iloc[0] == pytest.approx(np.exp(5.5), rel=0.03)
@@ -92,3 +92,22 @@ def test_a_slip_in_the_table_of_the_only_relative_does_little_harm(rigs, row):
     spoilt = clean.assign(y=clean["y"].mask(clean.index == row, 10 * clean["y"]))
     errors = [rigs.judge(rigs.fit(table, process=None).migrate(runs))[0] for table in (clean, spoilt)]
     assert errors[1] < 1.5 * errors[0]
+
+
+def test_a_mistyped_digit_in_an_output_far_from_zero_is_flagged(rigs):
+    family = rigs.fit(rigs.existing().assign(y=lambda t: t["y"] + 101_325))
+    for seed in range(4):
+        runs = rigs.rows(2.0, 6, seed).assign(y=lambda t: t["y"] + 101_325 + 10 * (t.index == 3))
+        assert np.flatnonzero(family.migrate(runs).leave_one_out("y")["suspect"]).tolist() == [3]
+
+
+def test_with_no_runs_the_interval_holds_and_is_not_far_wider_than_the_relatives_differ(rigs, family):
+    model, points = family.migrate(), rigs.points(100, 5)
+    found = model.predict(points)
+    assert rigs.judge(model)[1] > 0.95
+    assert (found["y_upper"] - found["y_lower"]).mean() < 10 * model.relatives(points, "y").std(axis=1).mean()
+
+
+def test_one_run_far_outside_the_range_of_the_relative_gives_predictions_of_its_size():
+    model = family_of(lambda x: 1 + 5 * x**0.7).migrate({"x": [40.0], "y": [70.0]})
+    assert model.predict({"x": np.linspace(10, 150, 8)})["y"].between(7, 700).all()

@@ -114,7 +114,10 @@ def _overreach(bases: Hypotheses, residuals: Array, n: int) -> Array:
 def _box(x: Array) -> Array:
     """The new process's range: the relatives', drawn towards that of its runs as they grow in number."""
     n, d = x.shape
-    if n < 2:
+    if not n:
         return np.array([np.zeros(d), np.ones(d)])
+    if n == 1:  # a run far outside the relatives' range tells of a range as wide as that distance
+        width = np.maximum(np.abs(x[0]) - 0.5, 1)
+        return np.array([x[0] - np.clip(x[0], -0.6 * width, 0.6 * width), width])
     (middle, width), trust = extent(x), 0.9 * (n - 1) / (n + 1)
     return np.array([trust * middle, np.maximum(width, 0.1) ** np.where(width > 1, 1, 0.7 * trust)])

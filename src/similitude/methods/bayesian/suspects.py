@@ -14,11 +14,11 @@ from similitude.methods.interface import Runs
 # The weight of a run being off by each of these factors, and in any other way. They are far above the chance of a
 # slip, because missing one ruins the model, while leaving out a sound run costs little.
 SLIPS = {10.0: 0.03, 0.1: 0.03, 100.0: 2e-3, 0.01: 2e-3, 1000.0: 2e-3, 0.001: 2e-3, -1.0: 1e-3}
-WILD = 2e-4
+WILD = 0.02
 DROPOUT = 0.1  # density at a reading of exactly zero, times the spread, in an output that has stayed clear of it
 ODDS = 0.7  # log odds of a slip that make a run suspect
 PATIENCE = 6.0  # log odds that may be lost on the way to a second slip, which hid the first
-FAR = 8.0  # spreads: a miss as gross as a factor of four
+FAR = 4.0  # spreads: a miss as gross as a factor of four
 LEAST_MISS = 0.25  # of the spread: a smaller miss is a feature of the curve as often as a slip, and does little harm
 
 
@@ -70,7 +70,8 @@ def _slip_density(rest: Posterior, run: Runs) -> float:
     """Log of the weight of a slip times the density of this reading after one, given the other runs."""
     factors, weights = np.array(list(SLIPS.items())).T
     value = Forecast(rest).value(run.x)[0]
-    spread = rest.runs.y.std() + 0.1 * np.abs(rest.runs.y).mean() or abs(run.y[0]) or 1.0
+    varied, size = rest.runs.y.std(), 0.1 * np.abs(rest.runs.y).mean()
+    spread = varied + (min(size, 2 * varied) or size) or abs(run.y[0]) or 1.0
     if abs(run.y[0] - value) < LEAST_MISS * min(spread, abs(value)):
         return -np.inf
     wild = WILD / (np.pi * 2 * spread * (1 + ((run.y[0] - value) / (2 * spread)) ** 2))
