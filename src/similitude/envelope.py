@@ -6,7 +6,7 @@ import numpy as np
 
 from similitude.arrays import Array, Mask
 
-MARGIN = 0.02  # of the covered range, on each side
+MARGIN = 0.02  # of the covered range, on each side, or less where the points crowd
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,17 +24,28 @@ class Envelope:
         low, high = np.fmin.reduce(x, axis=0, initial=np.inf), np.fmax.reduce(x, axis=0, initial=-np.inf)
         low, high = np.where(low <= high, low, 0.5), np.where(low <= high, high, 0.5)
         slack = MARGIN * (high - low) + 1e-9
+        below, above = np.minimum(slack, 4 * MARGIN * _to_quartiles(x) + 1e-9)
+        lowest, highest = low - below, high + above
         count, width = x.shape
         if count < 10 * width or np.isnan(x).any():
-            return cls(low - slack, high + slack, np.zeros(width), np.zeros((width, width)))
+            return cls(lowest, highest, np.zeros(width), np.zeros((width, width)))
         centre = x.mean(axis=0)
         variances, axes = np.linalg.eigh((x - centre).T @ (x - centre) / count + np.diag(slack**2))
         whitening = axes / np.sqrt(np.maximum(variances, 1e-18))
         # Twice the data's largest squared distance leaves room for the corners of a box that is filled at random.
         reach = max(2 * (((x - centre) @ whitening) ** 2).sum(axis=1).max(), 3.5 * width)
-        return cls(low - slack, high + slack, centre, whitening / np.sqrt(reach))
+        return cls(lowest, highest, centre, whitening / np.sqrt(reach))
 
     def excludes(self, x: Array) -> Mask:
         whitened = (x - self.centre) @ self.whitening
         outside: Mask = ((x < self.low) | (x > self.high)).any(axis=1) | (np.einsum("md,md->m", whitened, whitened) > 1)
         return outside
+
+
+def _to_quartiles(x: Array) -> Array:
+    """(2, d) from each end of an input's values to their quartile. An input that spans decades is dense at one end."""
+    gaps = np.zeros((2, x.shape[1]))
+    for k, column in enumerate(x.T):
+        if len(values := np.unique(column[~np.isnan(column)].round(12))):
+            gaps[:, k] = np.abs(np.quantile(values, [0.25, 0.75]) - values[[0, -1]])
+    return gaps

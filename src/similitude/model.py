@@ -22,7 +22,7 @@ from similitude.methods.interface import Assessment, Surrogate
 from similitude.parallel import on_one_thread
 from similitude.schema import Schema
 
-STEP = 1e-4  # of an input's range, for gradients
+STEP = 1e-5  # of an input's range, for gradients
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -21,6 +21,7 @@ LEAST_RANK_CORRELATION = 0.8
 SMALL_RESIDUAL = 0.3
 STANDS_OUT = 1.5  # times the others' residual
 NEGLIGIBLE_RESIDUAL = 0.1
+SHAPELESS = 0.2  # of the spread of its readings: a curve that varies less has only the shape that the others lent it
 MOST_POINTS = 600
 
 Verdict = Literal["similar", "mirrored", "dissimilar", "too few points"]
@@ -115,6 +116,9 @@ def among_relatives(family: Family, configuration: Mapping[str, Any] | None = No
     for output in family.outputs:
         curves = model.relatives(points, output)
         measured = existing[output].notna().to_numpy()
+        for name in (name for name in curves if name in members):
+            if curves[name].std() < SHAPELESS * existing[output].iloc[members[name]].std():
+                curves[name] = 0.0
         known = {
             name: np.where(_covers(x[members[name]][measured[members[name]]], probes), curve, np.nan)
             if name in members

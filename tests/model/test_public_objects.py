@@ -187,3 +187,11 @@ def test_very_many_points_get_the_answers_that_a_few_get(inputs):
     many = pd.DataFrame({"a": np.random.default_rng(0).uniform(1, 1.2e4, 90_000), "b": 0.0})
     few = pd.concat([many.nsmallest(100, "a"), many.head(100)])
     pd.testing.assert_frame_equal(model.predict(many).loc[few.index], model.predict(few), rtol=1e-6)
+
+
+def test_an_input_that_spans_decades_has_a_true_gradient_and_a_close_edge_at_its_low_end():
+    x = np.geomspace(1e3, 1e7, 40)
+    model = Family.fit({"x": x, "y": np.log(x)}, inputs=["x"], outputs=["y"]).migrate()
+    assert model.predict({"x": [-5, 950, 1.01e7]})["extrapolates"].tolist() == [True, False, False]
+    low, high = model.predict({"x": [1080, 1120]})["y"]
+    assert model.gradient({"x": 1100}).iloc[0, 0] == pytest.approx((high - low) / 40, rel=0.01)

@@ -61,3 +61,10 @@ def test_the_base_against_the_runs():
     verdicts = [with_runs(family.migrate({"x": x, "y": y}))["y"].verdict for y in (3 * x**2, np.cos(9 * x))]
     assert verdicts == ["similar", "dissimilar"]
     assert with_runs(family.migrate())["y"].verdict == "too few points"
+
+
+def test_a_process_whose_shape_is_lost_in_the_fit_is_the_odd_one_out():
+    x, z = (grid.ravel() for grid in np.meshgrid(np.linspace(0, 1, 7), np.linspace(0, 1, 4)))
+    curves = [3 + s * np.sin(2.5 * x + 0.1 * s) + z * (1 + 0.2 * s * x) for s in (1, 1.3, 2)] + [4 + np.cos(7 * x) * z]
+    table = pd.concat(pd.DataFrame({"rig": f"r{k}", "x": x, "z": z, "y": y}) for k, y in enumerate(curves))
+    assert among_relatives(Family.fit(table, inputs=["x", "z"], outputs=["y"], process="rig"))["y"].odd_one_out == "r3"
