@@ -190,3 +190,11 @@ def test_a_category_added_since_the_freeze_is_named(folder, similitude, existing
     settings.write_text(settings.read_text().replace('"oil"', '"oil", "coal"'))
     status, printed = similitude("verify", folder)
     assert (status, "differ in the categories of 'fuel'" in printed) == (2, True)
+
+
+def test_sorting_a_sheet_leaves_a_frozen_model_in_force(folder, similitude, frozen):
+    sheet = folder / "runs" / "001.csv"
+    header, *lines = sheet.read_text().splitlines()
+    sheet.write_text("\n".join([header, *reversed(lines)]))
+    assert "keeps the frozen model" in similitude("fit", folder)[1]
+    assert load(folder / "model.json").hash == frozen.hash

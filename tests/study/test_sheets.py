@@ -202,3 +202,11 @@ def test_an_earlier_copy_of_a_typed_sheet_counts_once(make):
     typed = "x,y\n1,10\n2,41\n"
     study = make({"runs/day.csv": typed + "3,92\n", "runs/day - Copy.csv": typed, "runs/repeat.csv": "x,y\n1,10\n"})
     assert study.runs.index.tolist() == ["runs/day.csv:2", "runs/day.csv:3", "runs/day.csv:4", "runs/repeat.csv:2"]
+
+
+def test_labels_of_runs_take_the_spelling_of_the_existing_rows(make, old):
+    tables = {
+        "old.csv": old.assign(nozzle=["1.5", "Wide", "Long"] * 6),
+        "runs/a.csv": "x,nozzle,y\n1,1.50,1\n2,wide,2\n",
+    }
+    assert make(tables, rest="[inputs.nozzle]").runs.nozzle.tolist() == ["1.5", "Wide"]

@@ -46,14 +46,16 @@ def fit(
     others = {"pending": study.pending, "failed": study.failed, "kept for verification": study.verification}
     aside = ", ".join(f"{len(table)} {state}" for state, table in others.items() if len(table))
     print(f"Fitted the {model.method} model to {count_of(len(study.runs), 'run')}{aside and f' ({aside})'}.")
-    if previous and studies.is_frozen(study, previous) and previous.hash != model.hash and not unfreeze:
+    if unfreeze or not previous or previous.hash == model.hash or not studies.is_frozen(study, previous):
+        model.save(study.model_path)
+        print(f"Saved {study.model_path} as model {model.hash[:12]}.")
+    elif previous.revision == model.revision and not study.is_stale(previous):  # its rows have only moved
+        print(f"{study.model_path} keeps the frozen model {previous.hash[:12]}, which has the same runs.")
+    else:
         print(
             f"NOT SAVED: {study.model_path} holds the frozen model {previous.hash[:12]}. "
             "To replace it, run `similitude fit --unfreeze`."
         )
-    else:
-        model.save(study.model_path)
-        print(f"Saved {study.model_path} as model {model.hash[:12]}.")
     _show_results(study, previous)
     with progress_bar("Leaving each run out") as progress:
         appraisal = Appraisal.of(study, model, workers, progress)
@@ -119,9 +121,9 @@ def _show_account(study: "Study", model: "Model", appraisal: "Appraisal") -> Non
 
 def _show_suspects(study: "Study", left_out: dict[str, "pd.DataFrame"]) -> None:
     rows = [
-        (run, titled(name, study), row["measured"], f"{row['lower']:.4g} to {row['upper']:.4g}")
+        (run, titled(name, study), f"{measured:.7g}", "{1} to {2}".format(*figures(*band)))
         for name, table in left_out.items()
-        for run, row in table.query("suspect").iterrows()
+        for run, measured, *band in table.query("suspect")[["measured", "predicted", "lower", "upper"]].itertuples()
     ]
     if rows:
         print()

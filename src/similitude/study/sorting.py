@@ -77,6 +77,7 @@ class Sorter:
 
     def _sort_new(self, table: pd.DataFrame, existing: pd.DataFrame) -> dict[str, pd.DataFrame]:
         table = rows.states(table, partial(sheets.is_released, self.folder))
+        table = rows.spelt_as_existing(table, existing, self.settings, self.columns)
         inputs, status = list(self.settings.inputs), table["status"]
         done = table[list(self.settings.outputs)].notna().any(axis=1)
         failed, live, unset = status == "failed", status == "", table[inputs].isna().any(axis=1)
