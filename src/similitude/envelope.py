@@ -47,5 +47,6 @@ def _to_quartiles(x: Array) -> Array:
     gaps = np.zeros((2, x.shape[1]))
     for k, column in enumerate(x.T):
         if len(values := np.unique(column[~np.isnan(column)].round(12))):
-            gaps[:, k] = np.abs(np.quantile(values, [0.25, 0.75]) - values[[0, -1]])
+            quarter = (len(values) + 2) // 4
+            gaps[:, k] = values[quarter] - values[0], values[-1] - values[-1 - quarter]
     return gaps
