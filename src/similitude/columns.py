@@ -68,7 +68,8 @@ def numbers(table: pd.DataFrame, name: str, role: str) -> Array:
         values = np.asarray(cells.array, dtype=float)
         bad = np.isinf(values)
     else:
-        values = pd.to_numeric(cells.astype(object), errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        plain = cells.astype(str if cells.dtype.kind == "c" else object)  # a cast would drop imaginary parts
+        values = pd.to_numeric(plain, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
         bad = ~np.isfinite(values) & cells.notna().to_numpy()
     if bad.any():
         row = int(bad.argmax())

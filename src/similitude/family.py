@@ -34,8 +34,7 @@ class Family:
     _existing: pd.DataFrame
     _options: Any
     _uncertainty: Uncertainty
-    _solver: solvers.Solver | None
-    _solver_runs: int | None
+    _solver: solvers.Sampler | None
     _lessons: dict[Any, "_Lesson"] = field(default_factory=dict)
 
     @classmethod
@@ -85,7 +84,8 @@ class Family:
             table, units = in_units(table, units or {}, ROLE), {**units_of(table), **(units or {})}
         schema, kept, process = describe(table, inputs, outputs, configuration, process, ranges or {}, units or {})
         settings = options_for(method, options or {})
-        family = cls(schema, method, process, kept, settings, dict(uncertainty or {}), base, base_runs)
+        sampler = None if base is None else solvers.Sampler.of(base, base_runs, schema, kept, ranges or {})
+        family = cls(schema, method, process, kept, settings, dict(uncertainty or {}), sampler)
         if base is None or not schema.configuration:  # otherwise the base waits for the new configuration
             family._lesson({}, workers, progress, reuse)
         return family
@@ -213,11 +213,10 @@ class Family:
             return []
         return [base for surrogate in model.surrogates if (base := surrogate.lesson())]
 
-    def _solved(self, solver: solvers.Solver, configuration: Mapping[str, Any]) -> Relative:
-        if missing := [name for name in self.configuration if name not in configuration]:
+    def _solved(self, solver: solvers.Sampler, configuration: Mapping[str, Any]) -> Relative:
+        if missing := [name for name in self.configuration if pd.isna(configuration.get(name))]:
             raise SettingError(f"The base function needs the new process's {missing[0]!r}. Give it in `configuration`.")
-        table = solvers.tabulate(solver, self.schema, configuration, self._solver_runs)
-        measured = Measurements.of(table, self.schema, {}, "base's results")
+        measured = Measurements.of(solver.tabulate(self.schema, configuration), self.schema, {}, solvers.ROLE)
         return Relative(solvers.NAME, measured, self.schema.encode_configuration(configuration))
 
     def _with_all_columns(self, runs: pd.DataFrame) -> pd.DataFrame:

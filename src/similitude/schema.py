@@ -31,12 +31,14 @@ class Variable:
     def of(cls, table: pd.DataFrame, name: str, unit: str, stated: Sequence[Any] | None, role: str) -> "Variable":
         """The range is the stated one, or else that of the table."""
         cells = column(table, name, role)
-        named = [] if stated is None else [item for item in stated if isinstance(item, str)]
+        if stated is not None and not pd.api.types.is_list_like(stated):
+            raise SettingError(f"The range of {name!r} is {stated!r}. Give its lowest and highest value, or levels.")
+        named = [] if stated is None else [item for item in stated if isinstance(item, str | bool | np.bool_)]
         if named or _is_category(cells):
             levels = {*labels(cells).dropna(), *map(label, () if stated is None else stated)}
             return cls(name, unit, levels=tuple(sorted(levels)))
         if stated is not None:
-            if len(stated) != 2 or not np.isfinite(stated).all() or stated[0] > stated[1]:
+            if len(stated) != 2 or None in stated or not np.isfinite(stated).all() or stated[0] > stated[1]:
                 raise SettingError(f"The range of {name!r} is {stated!r}. Give its lowest and its highest value.")
             return cls(name, unit, float(stated[0]), float(stated[1]))
         values = numbers(table, name, role)
