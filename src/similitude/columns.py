@@ -8,7 +8,7 @@ import pandas as pd
 
 from similitude.arrays import Array
 from similitude.errors import DataError, SettingError, UnitError, did_you_mean
-from similitude.units import convert
+from similitude.units import convert, convert_difference, same_unit
 
 Table = pd.DataFrame | Mapping[str, Any] | list[dict[str, Any]]
 """A DataFrame, a mapping from names to values, or a list of rows."""
@@ -32,7 +32,9 @@ def as_frame(table: Table, role: str) -> pd.DataFrame:
 
 def with_columns(table: pd.DataFrame, new: Mapping[str, Any]) -> pd.DataFrame:
     """`assign` for any number of new columns: pandas warns when a hundred are added one by one."""
-    return pd.concat([table, pd.DataFrame(dict(new), index=table.index)], axis=1)
+    joined = pd.concat([table, pd.DataFrame(dict(new), index=table.index)], axis=1)
+    joined.attrs = table.attrs
+    return joined
 
 
 def units_of(table: pd.DataFrame) -> Mapping[str, str]:
@@ -49,6 +51,7 @@ def in_units(table: pd.DataFrame, units: Mapping[str, str], role: str) -> pd.Dat
             except UnitError as error:
                 raise UnitError(f"Column {name!r} of the {role}: {error}") from None
             table.attrs["units"] = {**units_of(table), name: units[name]}
+            table.attrs["written_units"] = {name: unit, **table.attrs.get("written_units", {})}
     return table
 
 
@@ -81,8 +84,8 @@ def numbers(table: pd.DataFrame, name: str, role: str) -> Array:
 
 
 def labels(cells: "pd.Series[Any]") -> "pd.Series[Any]":
-    """A column as text, so that 2, 2.0 and "2" are one label. Empty cells stay empty."""
-    spelling = {value: label(value) for value in cells.dropna().unique()}
+    """A column as text, so that 2, 2.0 and "2" are one label. Empty and blank cells are empty."""
+    spelling = {value: text for value in cells.dropna().unique() if (text := label(value))}
     return cells.astype(object).map(spelling)
 
 
@@ -90,8 +93,8 @@ def label(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
 
 
-def uncertainties(table: pd.DataFrame, output: str, y: Array, given: Uncertainty, role: str) -> Array:
-    """The standard uncertainty of each of an output's values `y`, NaN where it is not known."""
+def uncertainties(table: pd.DataFrame, output: str, unit: str, y: Array, given: Uncertainty, role: str) -> Array:
+    """The standard uncertainty of each of an output's values `y`, in its `unit`, NaN where it is not known."""
     stated = given.get(output, np.nan)
     try:
         if not isinstance(stated, str):
@@ -99,8 +102,8 @@ def uncertainties(table: pd.DataFrame, output: str, y: Array, given: Uncertainty
         elif stated.strip().endswith("%") and stated not in table.columns:
             sd = np.abs(y) * float(stated.strip()[:-1]) / 100
         else:
-            sd = numbers(table, stated, role) if len(table) else y
-    except DataError:
+            sd = _listed(table, stated, output, unit, y, role) if len(table) else y
+    except (DataError, UnitError):
         raise
     except (TypeError, ValueError):
         sd = np.full(1, -1.0)
@@ -110,3 +113,22 @@ def uncertainties(table: pd.DataFrame, output: str, y: Array, given: Uncertainty
             "Give a number that is not negative, a share such as '1%', or the name of a column of such numbers."
         )
     return sd
+
+
+def _listed(table: pd.DataFrame, name: str, output: str, unit: str, y: Array, role: str) -> Array:
+    """A column of uncertainties. One without a unit has that in which the table wrote the output."""
+    sd, own = numbers(table, name, role), units_of(table).get(name, "")
+    written = table.attrs.get("written_units", {}).get(output, unit)
+    if same_unit(own, "%") and not same_unit(written, "%"):
+        return np.abs(y) * sd / 100
+    try:
+        return convert_difference(sd, own or written, unit) if unit else sd
+    except UnitError as error:
+        raise UnitError(f"Column {name!r} of the {role}, the uncertainty of {output!r}: {error}") from None
+
+
+def by_name(given: Any, argument: str) -> dict[str, Any]:
+    """A copy of an argument that gives values by column."""
+    if given is not None and not isinstance(given, Mapping | pd.Series):
+        raise SettingError(f"`{argument}` is {given!r}. Give it by column, as {{'name': value}}.")
+    return {} if given is None else dict(given.items())  # type: ignore[arg-type]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from similitude import solver as solvers
 from similitude.arrays import Array
-from similitude.columns import Table, Uncertainty, as_frame, column, in_units, labels, units_of, with_columns
+from similitude.columns import Table, Uncertainty, as_frame, by_name, column, in_units, labels, units_of, with_columns
 from similitude.envelope import Envelope
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.measurements import Measurements
@@ -18,7 +18,7 @@ from similitude.methods import method_named, options_for, options_text, revision
 from similitude.methods.interface import Base, Runs, Source, Surrogate
 from similitude.model import Model
 from similitude.parallel import Progress, run_all
-from similitude.relatives import ROLE, Relative, describe, digest, split
+from similitude.relatives import ROLE, Relative, configuration_in, describe, digest, split
 from similitude.schema import Ranges, Schema
 
 MOST_RUNS = 1000
@@ -79,13 +79,15 @@ class Family:
         """
         if existing is None and base is None:
             raise SettingError("Give a table of existing processes, a function as `base`, or both.")
+        ranges, units = by_name(ranges, "ranges"), by_name(units, "units")
+        uncertainty = by_name(uncertainty, "uncertainty")
         table = None if existing is None else as_frame(existing, ROLE)
         if table is not None:
-            table, units = in_units(table, units or {}, ROLE), {**units_of(table), **(units or {})}
-        schema, kept, process = describe(table, inputs, outputs, configuration, process, ranges or {}, units or {})
+            table, units = in_units(table, units, ROLE), {**units_of(table), **units}
+        schema, kept, process = describe(table, inputs, outputs, configuration, process, ranges, units)
         settings = options_for(method, options or {})
-        sampler = None if base is None else solvers.Sampler.of(base, base_runs, schema, kept, ranges or {})
-        family = cls(schema, method, process, kept, settings, dict(uncertainty or {}), sampler)
+        sampler = None if base is None else solvers.Sampler.of(base, base_runs, schema, kept, ranges)
+        family = cls(schema, method, process, kept, settings, uncertainty, sampler)
         if base is None or not schema.configuration:  # otherwise the base waits for the new configuration
             family._lesson({}, workers, progress, reuse)
         return family
@@ -156,9 +158,11 @@ class Family:
         if (schema := self.schema.with_levels_of(table, "runs")) is not self.schema:
             wider = replace(self, schema=schema, _lessons={})
             return wider.migrate(table, configuration, uncertainty=uncertainty, workers=workers, progress=progress)
-        settings = self._configuration_in(table) | dict(configuration or {})
+        settings = by_name(configuration, "configuration")
+        unstated = [v for v in schema.configuration if v.name not in settings and v.name in table.columns]
+        settings |= configuration_in(table, unstated)
         position = schema.encode_configuration(settings)
-        measured = Measurements.of(table, schema, uncertainty or {}, "runs")
+        measured = Measurements.of(table, schema, by_name(uncertainty, "uncertainty"), "runs")
         if len(done := np.flatnonzero(~np.isnan(measured.y).all(axis=1))) < len(table):
             table, measured = table.iloc[done], measured.take(done)
         if np.isnan(measured.x).any():
@@ -230,12 +234,6 @@ class Family:
                 if absent == self.outputs or name.casefold() in spelled:
                     column(runs, name, "runs")  # raises, offering the nearest name
         return with_columns(runs, dict.fromkeys(absent, np.nan)) if absent else runs
-
-    def _configuration_in(self, runs: pd.DataFrame) -> dict[str, Any]:
-        found = {
-            name: column(runs, name, "runs").dropna().unique() for name in self.configuration if name in runs.columns
-        }
-        return {name: values[0] for name, values in found.items() if len(values) == 1}
 
 
 @dataclass(frozen=True, eq=False)

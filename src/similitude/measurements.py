@@ -31,7 +31,7 @@ class Measurements:
         for k, output in enumerate(schema.outputs):
             readings = numbers(table, output.name, role)
             y[k] = readings + output.offset
-            sd[k] = uncertainties(table, output.name, readings, uncertainty, role)
+            sd[k] = uncertainties(table, output.name, output.unit, readings, uncertainty, role)
         return cls(schema.encode(table, role, gaps=True), y.T, sd.T)
 
     def take(self, rows: Indices) -> "Measurements":

@@ -4,12 +4,13 @@ import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from similitude.arrays import Array
-from similitude.columns import Uncertainty, column, labels
+from similitude.columns import Uncertainty, column, labels, numbers
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.measurements import Measurements
 from similitude.schema import Output, Ranges, Schema, Variable
@@ -18,6 +19,7 @@ from similitude.units import absolute_offset
 ROLE = "existing processes"
 MOST_PROCESSES = 200
 MOST_INPUTS = 100  # with each level of a category counted as one
+MOST_SCATTER = 0.25  # of a configuration value within a process, as a share of its range
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +95,26 @@ def split(table: pd.DataFrame, schema: Schema, process: str, uncertainty: Uncert
     return relatives
 
 
+def configuration_in(runs: pd.DataFrame, variables: list[Variable]) -> dict[str, Any]:
+    """What the new runs' own columns say. As in an existing process, a measured value may scatter."""
+    found = {}
+    for variable in variables:
+        cells = column(runs, variable.name, "runs")
+        values = np.sort(
+            (labels(cells) if variable.levels else pd.Series(numbers(runs, variable.name, "runs"))).dropna()
+        )
+        if not len(values):
+            continue
+        if values[0] != values[-1] and (variable.levels or values[-1] - values[0] > MOST_SCATTER * variable.span):
+            raise DataError(
+                f"Configuration column {variable.name!r} varies within the runs, from {values[0]} to {values[-1]}. "
+                "Migrate one process at a time, or give its value in `configuration`."
+            )
+        middle = values[len(values) // 2]
+        found[variable.name] = cells[(labels(cells) == middle).to_numpy()].iloc[0] if variable.levels else float(middle)
+    return found
+
+
 def digest(relatives: list[Relative]) -> str:
     """SHA-256 of the processes' names, configurations and rows, in any row order."""
     parts = [f"{each.name!r} {each.configuration.tolist()} {each.measured.digest()}" for each in relatives]
@@ -103,7 +125,7 @@ def _fixed(block: Array, variable: Variable, process: str) -> Array:
     """A configuration value may stand in one row or in all, and may scatter as a measured one does."""
     if not len(block := block[~np.isnan(block[:, 0])]):
         return np.full(variable.width, np.nan)
-    if np.ptp(block, axis=0).max() > 0.25:
+    if np.ptp(block, axis=0).max() > MOST_SCATTER:
         raise DataError(
             f"Configuration column {variable.name!r} varies within process {process!r}. "
             "Make it an input, or split the process."

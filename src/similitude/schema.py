@@ -16,6 +16,8 @@ from similitude.even_points import even_points
 Ranges = Mapping[str, Sequence[Any]]
 """By column: its lowest and highest value, or the names of a category's levels."""
 
+_TRUTHS = {"0": "False", "1": "True"}
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -69,6 +71,12 @@ class Variable:
             )
         return np.where(empty[:, None], np.nan, np.eye(self.width)[codes])
 
+    def refuse_respelling(self, level: str, place: str) -> None:
+        """A known level in another spelling would pass for a new one, and be cut off from its data."""
+        alike = [known for known in self.levels if _TRUTHS.get(level, level).casefold() == known.casefold()]
+        if alike and level not in self.levels:
+            raise DataError(f"{place} {level!r}. Write {alike[0]!r}, or name it in `ranges` if it is another level.")
+
     def at(self, fractions: Array) -> Any:
         """The values that lie these fractions of the way through the range, or through the levels."""
         if self.levels:
@@ -113,6 +121,10 @@ class Schema:
     def _boxes(self) -> Array:
         return np.array([(variable.low, variable.span) for variable in self.inputs]).T
 
+    @cached_property
+    def _has_categories(self) -> bool:
+        return bool(self.categorical.any())
+
     def encode(self, table: pd.DataFrame, role: str, *, gaps: bool = False) -> Array:
         """(n, d) the inputs in the unit box. An empty cell is an error unless `gaps`."""
         blocks = [variable.encode(table, role) for variable in self.inputs]
@@ -126,7 +138,7 @@ class Schema:
     def encode_array(self, values: Array) -> Array:
         """As `encode`, from an array (n, inputs) in which a category is the number of its level."""
         x: Array = (values - self._boxes[0]) / self._boxes[1]
-        if x.shape[1] == len(self.categorical):
+        if not self._has_categories:
             return x
         blocks = [values[:, [k]] == np.arange(v.width) if v.levels else x[:, [k]] for k, v in enumerate(self.inputs)]
         for variable, block in zip(self.inputs, blocks, strict=True):
@@ -151,9 +163,12 @@ class Schema:
         encoded: list[float] = []
         for variable in self.configuration:
             value = values.get(variable.name)
+            if pd.api.types.is_list_like(value):
+                raise SettingError(f"The configuration gives {variable.name!r} as {value!r}. Give a single value.")
             if value is None or pd.isna(value):
                 encoded += [np.nan] * variable.width
             elif variable.levels:
+                variable.refuse_respelling(label(value), f"The configuration gives {variable.name!r} as")
                 encoded += [float(label(value) == level) for level in variable.levels]
             else:
                 encoded.append((_finite(variable.name, value) - variable.low) / variable.span)
@@ -167,6 +182,9 @@ class Schema:
             else v
             for v in self.inputs
         )
+        for known, wider in zip(self.inputs, inputs, strict=True):
+            for level in sorted({*wider.levels} - {*known.levels}):
+                known.refuse_respelling(level, f"Column {known.name!r} of the {role} holds")
         return self if inputs == self.inputs else replace(self, inputs=inputs)
 
     def sample(self, count: int) -> pd.DataFrame:
@@ -175,9 +193,17 @@ class Schema:
         return pd.DataFrame({v.name: v.at(fractions[:, k]) for k, v in enumerate(self.inputs)})
 
 
+def typed(levels: Sequence[str]) -> dict[str, Any]:
+    """What a category's labels stand for: booleans or numbers if all spell one, since "False" would count as true."""
+    if set(levels) <= set(_TRUTHS.values()):
+        return {level: level == "True" for level in levels}
+    values = pd.to_numeric(pd.Series(levels), errors="coerce").dropna().tolist()
+    return dict(zip(levels, values if [*map(label, values)] == [*levels] else levels, strict=True))
+
+
 def _is_category(cells: "pd.Series[Any]") -> bool:
     """Mostly numbers with some text is a column of numbers with typing errors, not a category."""
-    if isinstance(cells.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(cells):
+    if isinstance(cells.dtype, pd.CategoricalDtype) or pd.api.types.infer_dtype(cells) == "boolean":
         return True
     if pd.api.types.is_numeric_dtype(cells) or cells.isna().all():
         return False

@@ -10,6 +10,7 @@ from similitude.arrays import Array, Indices
 from similitude.columns import Table
 from similitude.errors import DataError, SettingError
 from similitude.parallel import on_one_thread
+from similitude.schema import typed
 
 if TYPE_CHECKING:
     from similitude.model import Model
@@ -57,7 +58,10 @@ def suggest(
     scene = np.vstack([x[shortlist], waiting]), area[_sample(area, MOST_REGION)]
     picks = on_one_thread(_pick, model, *scene, prices[shortlist], count, weights, relative)
     chosen = table.iloc[shortlist[picks]]
-    return chosen.reset_index(drop=True) if candidates is None else chosen
+    if candidates is not None:
+        return chosen
+    levels = {v.name: chosen[v.name].map(typed(v.levels)) for v in schema.inputs if v.levels}
+    return chosen.assign(**levels).reset_index(drop=True)
 
 
 def _pick(
