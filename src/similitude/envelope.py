@@ -1,6 +1,6 @@
 """The part of the input space that data covers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Envelope:
     @classmethod
     def around(cls, x: Array) -> "Envelope":
         """`x` (n, d) may have gaps. Points with gaps count for the box alone."""
-        low, high = np.fmin.reduce(x, axis=0, initial=np.inf), np.fmax.reduce(x, axis=0, initial=-np.inf)
+        low, high = box(x)
         low, high = np.where(low <= high, low, 0.5), np.where(low <= high, high, 0.5)
         slack = MARGIN * (high - low) + 1e-9
         below, above = np.minimum(slack, 4 * MARGIN * _to_quartiles(x) + 1e-9)
@@ -36,10 +36,25 @@ class Envelope:
         reach = max(2 * (((x - centre) @ whitening) ** 2).sum(axis=1).max(), 3.5 * width)
         return cls(lowest, highest, centre, whitening / np.sqrt(reach))
 
+    def within(self, boxes: Array) -> "Envelope":
+        """Cut down to what all of `boxes` (k, 2, d) hold, with a margin. An empty box cuts nothing."""
+        low, high = boxes.swapaxes(0, 1)
+        slack = np.where(low <= high, MARGIN * (high - low) + 1e-9, np.nan)
+        lowest, highest = np.fmax.reduce(low - slack), np.fmin.reduce(high + slack)
+        return replace(self, low=np.fmax(self.low, lowest), high=np.fmin(self.high, highest))
+
+    def emptied(self) -> "Envelope":
+        return replace(self, low=self.high, high=self.low)
+
     def excludes(self, x: Array) -> Mask:
         whitened = (x - self.centre) @ self.whitening
         outside: Mask = ((x < self.low) | (x > self.high)).any(axis=1) | (np.einsum("md,md->m", whitened, whitened) > 1)
         return outside
+
+
+def box(x: Array) -> Array:
+    """(2, d) the lowest and highest of each column, and the wrong way round for one without values."""
+    return np.array([np.fmin.reduce(x, axis=0, initial=np.inf), np.fmax.reduce(x, axis=0, initial=-np.inf)])
 
 
 def _to_quartiles(x: Array) -> Array:

@@ -11,7 +11,7 @@ import pandas as pd
 from similitude import solver as solvers
 from similitude.arrays import Array
 from similitude.columns import Table, Uncertainty, as_frame, by_name, column, in_units, labels, units_of, with_columns
-from similitude.envelope import Envelope
+from similitude.coverage import Coverage
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.measurements import Measurements
 from similitude.methods import method_named, options_for, options_text, revision
@@ -128,7 +128,7 @@ class Family:
         schema = replace(self.schema, outputs=self.schema.outputs[k : k + 1])
         one = replace(self, schema=schema, _uncertainty=stated, _lessons={})
         if self._solver is None and (lesson := self._lessons.get(())):
-            one._lessons[()] = _Lesson([lesson.bases[k]], _outline(one._relatives), digest(one._relatives))
+            one._lessons[()] = _Lesson([lesson.bases[k]], Coverage.of(one._relatives), digest(one._relatives))
         return one
 
     def alone(self) -> "Family":
@@ -177,7 +177,7 @@ class Family:
             labels=table.index,
             measured=measured,
             surrogates=tuple(run_all(_migrate, jobs, workers, progress)),
-            envelope=Envelope.around(np.vstack([lesson.outline, measured.x])),
+            envelope=lesson.coverage.envelope(measured, position),
             existing_hash=lesson.digest,
             revision=revision(self.method),
         )
@@ -208,7 +208,7 @@ class Family:
                     for k, name in enumerate(self.outputs)
                 ]
                 bases = run_all(method_named(self.method).fit, jobs, workers, progress)
-            self._lessons[key] = _Lesson(bases, _outline(relatives), hashed)
+            self._lessons[key] = _Lesson(bases, Coverage.of(relatives), hashed)
         return self._lessons[key]
 
     def _bases_of(self, model: Model, existing_hash: str) -> list[Base]:
@@ -239,17 +239,8 @@ class Family:
 @dataclass(frozen=True, eq=False)
 class _Lesson:
     bases: list[Base]  # one for each output
-    outline: Array  # enough of the existing inputs to draw their envelope
+    coverage: Coverage
     digest: str
-
-
-def _outline(relatives: list[Relative]) -> Array:
-    x = np.vstack([relative.measured.x for relative in relatives])
-    x = x[np.lexsort(x.T)]  # so that not even the rounding depends on the order of the rows
-    if len(x) <= 2000:
-        return x
-    extremes = [*np.nan_to_num(x, nan=0.5).argmin(axis=0), *np.nan_to_num(x, nan=0.5).argmax(axis=0)]
-    return x.take(np.union1d(extremes, np.linspace(0, len(x) - 1, 2000).astype(int)), axis=0)
 
 
 def _sources(relatives: list[Relative], output: int, name: str) -> tuple[Source, ...]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from similitude.columns import column, label, numbers
 from similitude.errors import DataError, SettingError
-from similitude.schema import Ranges, Schema
+from similitude.schema import Ranges, Schema, typed
 
 Solver = Callable[[pd.DataFrame], Any]
 """From a table of inputs and configuration to the outputs: a DataFrame, a mapping by name, or an array."""
@@ -43,8 +43,8 @@ class Sampler:
     def tabulate(self, schema: Schema, configuration: Mapping[str, Any]) -> pd.DataFrame:
         """The solver's outputs at points spread through the ranges, without the points where it has no answer."""
         points = schema.sample(self.count)
-        for name, values in self.levels.items():
-            points[name] = [values.get(level, level) for level in points[name]]
+        for variable in (variable for variable in schema.inputs if variable.levels):
+            points[variable.name] = points[variable.name].map(typed(variable.levels) | self.levels[variable.name])
         for name, value in configuration.items():
             points[name] = value
         try:
