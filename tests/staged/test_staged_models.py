@@ -274,3 +274,13 @@ def test_base_pairs(in_total, rows):
 def test_bad_options(options, message):
     with pytest.raises(SimilitudeError, match=message):
         Options(**options)
+
+
+@pytest.mark.parametrize("size", [12, 100])
+def test_a_remote_configuration_does_not_cost_the_shape(size):
+    def large(x):
+        return response(x, size)
+
+    model = family().migrate(runs(3, large), {"size": size})
+    assert error(model.predict(GRID)["y"], large) < 0.1
+    assert model.surrogates[0].lesson() is not None

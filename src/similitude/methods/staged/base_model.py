@@ -13,6 +13,7 @@ FEWEST_NETWORKS = 6  # for one process's own curve
 MOST_SAMPLED = 192
 BENDS = (0.0, 10.0, 30.0, 100.0, 300.0)
 SKEWED = 1.0
+REMOTE = 1.5  # from the middle of the existing configurations, in their range
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +88,11 @@ class BaseModel:
             return None if np.ptp(self.configurations, axis=0).any() else self
         shares = np.append(np.full(count, 1 / count), 0)
         return replace(self, configuration=self.configurations.mean(axis=0), shares=shares)
+
+    def is_remote(self) -> bool:
+        """Whether the pooled networks are asked far outside the configurations that they were trained on."""
+        low, high = self.configurations.min(axis=0), self.configurations.max(axis=0)
+        return bool(((low < high) & (np.abs(self.configuration - (low + high) / 2) > REMOTE * (high - low))).any())
 
     def bend(self, x: Array) -> Array:
         return _bent(x, self.bends)

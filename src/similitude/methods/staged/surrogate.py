@@ -138,7 +138,10 @@ class Lesson:
 
     def migrate(self, runs: Runs, configuration: Array) -> Surrogate:
         bent = replace(runs, x=self.base.bend(runs.x))
-        overall, local, suspect = migrate_sound_runs(self.base.at(configuration), bent, self.options)
+        base = self.base.at(configuration)
+        if len(runs.y) > 1 and base.is_remote():  # the pooled networks lose the shape there, and the runs give the size
+            base = self.base
+        overall, local, suspect = migrate_sound_runs(base, bent, self.options)
         return Surrogate(local, overall.moves, bent, suspect)
 
 
