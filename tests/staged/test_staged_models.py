@@ -284,3 +284,12 @@ def test_a_remote_configuration_does_not_cost_the_shape(size):
     model = family().migrate(runs(3, large), {"size": size})
     assert error(model.predict(GRID)["y"], large) < 0.1
     assert model.surrogates[0].lesson() is not None
+
+
+@pytest.mark.parametrize("ratio", [10, 1000])
+def test_one_run_of_a_far_larger_process_keeps_the_shape(ratio):
+    def large(x):
+        return ratio * response(x)
+
+    model = family().migrate({"x": 0.3, "y": large(0.3)}, NEW)
+    assert error(model.predict(GRID)["y"], large) < 0.1

@@ -38,7 +38,7 @@ def _base_scale(base: BaseModel, logarithmic: bool) -> Scale:
     return Scale(centre, spread, logarithmic)
 
 
-def _resized(old: Scale, expected: Array, y: Array) -> Iterator[tuple[Scale, int]]:
+def _resized(old: Scale, expected: Array, y: Array) -> Iterator[tuple[Scale, float]]:
     """Scales that match the runs to the base by an offset, a ratio, or both, where these are large."""
     found = old.apply(y)
 
@@ -46,8 +46,9 @@ def _resized(old: Scale, expected: Array, y: Array) -> Iterator[tuple[Scale, int
         centre = old.centre + old.spread * float((found - gain * expected).mean())
         return Scale(centre, old.spread * gain, old.logarithmic)
 
-    if abs((found - expected).mean()) > FAR:
-        yield matched(1), 1
+    if (offset := abs(float((found - expected).mean()))) > FAR:
+        # One run fits an offset as well as a ratio, so the prior decides: a density of 1 / size for each.
+        yield matched(1), 1 + (len(y) == 1 and not old.logarithmic) * np.log(offset) / COST
     if not old.logarithmic and (plain := old.invert(expected)).any() and y.any():
         ratio = float(np.copysign(np.linalg.norm(y) / np.linalg.norm(plain), y @ plain))
         if not 1 / FAR < ratio < FAR:
