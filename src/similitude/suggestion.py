@@ -45,6 +45,8 @@ def suggest(
     if not count:
         return table.iloc[:0]
     x = schema.encode(table, "candidates")
+    if isinstance(cost, pd.Series) and cost.index.is_unique and table.index.isin(cost.index).all():
+        cost = cost.loc[table.index]
     prices = _prices(cost, len(x))
     waiting = x[:0]
     if pending is not None and len(queue := schema.frame(pending, "pending runs")):

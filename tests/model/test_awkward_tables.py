@@ -116,3 +116,8 @@ def test_suggested_levels_keep_their_type(kinds):
 def test_a_single_level_is_evaluated_as_it_is_predicted():
     model = with_kinds("a", method="staged").migrate(RUNS.assign(kind="a"))
     assert model.evaluate([0.3, 0])[0] == pytest.approx(model.predict({"x": 0.3, "kind": "a"})["y"][0], rel=1e-12)
+
+
+def test_a_series_of_costs_is_matched_by_its_index():
+    cost = pd.Series(np.where(np.arange(8) == 5, 1e-6, 1)).sort_values()
+    assert list(fit().migrate(RUNS).suggest(1, {"x": X}, cost=cost).index) == [5]
