@@ -293,3 +293,9 @@ def test_one_run_of_a_far_larger_process_keeps_the_shape(ratio):
 
     model = family().migrate({"x": 0.3, "y": large(0.3)}, NEW)
     assert error(model.predict(GRID)["y"], large) < 0.1
+
+
+def test_a_process_of_unknown_configuration_does_not_bend_the_base():
+    unknown = pd.DataFrame({"rig": "odd", "x": GRID.x, "y": response(GRID.x, 6)})
+    model = fitted(pd.concat([existing(), unknown])).migrate(None, NEW)
+    assert error(model.predict(GRID)["y"]) < 0.1

@@ -1,6 +1,7 @@
 """The base model, §3.1: what the existing processes say of the new one before it has been run."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -55,6 +56,9 @@ class BaseModel:
         committees = [bag([runs], each, options) for runs in processes]
         shares = np.full(len(sources), 1 / len(sources))
         if np.ptp(configurations, axis=0).any():  # else pooled networks could only learn the processes' mean
+            placed = np.array([np.isfinite(source.configuration).all() for source in sources])
+            if len(np.unique(configurations[placed], axis=0)) > 1:  # a guessed configuration would bend the trend
+                processes = list(compress(processes, placed))
             committees.append(bag(processes, options.networks, options))
             shares = np.append(shares, 0)
         sample = np.sort(rng.permutation(len(y))[:MOST_SAMPLED])
