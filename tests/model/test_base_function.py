@@ -31,7 +31,7 @@ def in_newtons(points):
         lambda p: curves(p).to_numpy().tolist(),
         lambda p: curves(p.sort_values("x")),
         lambda p: dict(curves(p.sort_values("x"))),
-        lambda p: np.ma.masked_greater(curves(p).where(p["x"] < 0.8, 1e9), 1e8),
+        lambda p: np.ma.masked_equal(curves(p).where(p.index.to_series() % 2 == 0, 5.0), 5.0),
         in_newtons,
     ],
 )
