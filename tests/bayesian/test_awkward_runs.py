@@ -111,3 +111,16 @@ def test_with_no_runs_the_interval_holds_and_is_not_far_wider_than_the_relatives
 def test_one_run_far_outside_the_range_of_the_relative_gives_predictions_of_its_size():
     model = family_of(lambda x: 1 + 5 * x**0.7).migrate({"x": [40.0], "y": [70.0]})
     assert model.predict({"x": np.linspace(10, 150, 8)})["y"].between(7, 700).all()
+
+
+@pytest.mark.parametrize("held", [0.5, np.nan])
+def test_three_runs_find_the_trend_along_an_input_that_no_relative_varies(rigs, held):
+    def with_third(table, seed):
+        third = np.random.default_rng(seed).permutation(np.linspace(0, 1, len(table)))
+        return table.assign(c=third, y=table["y"] + 1.2 * (third - 0.5))
+
+    family = rigs.fit(rigs.existing().assign(c=held), inputs=["a", "b", "c"], ranges={"c": (0, 1)})
+    truth = with_third(rigs.rows(2.0, 300, 99), 99)
+    judged = np.array([rigs.judge(family.migrate(with_third(rigs.rows(2.0, 3, k), k)), truth) for k in range(8)])
+    assert np.median(judged[:, 0]) < 0.2
+    assert judged[:, 1].mean() > 0.9

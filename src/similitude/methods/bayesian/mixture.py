@@ -70,7 +70,11 @@ class Posterior:
         self.relatives, self.mixture, self.runs = relatives, mixture, runs
         self.lens = Lens(mixture.frames, relatives.pools)
         (middle, width), n = mixture.frames.box, len(runs.y)
-        view = self.lens.view(np.vstack([relatives.even(runs.x), middle + width * _probes(len(middle))]))
+        x, probes = relatives.even(runs.x), middle + width * _probes(len(middle))
+        for k in relatives.pools[0].blind:
+            if np.abs(x[:, k]).max(initial=0) < 1e-6:  # the runs do not vary it either
+                probes[:, k] = 0
+        view = self.lens.view(np.vstack([x, probes]))
         self.view = view.take(slice(n))
         kernels = self.lens.kernels(view, self.view)
         self.problems = problems_of(mixture.bases, self.view, kernels[:, :, :n], runs, mixture.logarithm)

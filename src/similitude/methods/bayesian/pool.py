@@ -118,6 +118,11 @@ class Pool:
         return float(np.exp(np.log(self.spreads).mean()))
 
     @cached_property
+    def blind(self) -> Indices:
+        """The inputs that no process varies."""
+        return np.flatnonzero(self.expansion.inverse_lengths[0] == 0)
+
+    @cached_property
     def to_shapes(self) -> Array:
         """(K,) factors that give the curves one spread and one direction."""
         return np.sign(self.expansion.sizes) / self.spreads

@@ -11,6 +11,8 @@ from similitude.methods.bayesian.pool import Pool
 from similitude.methods.bayesian.terms import LINEAR, NOISE, OFF, TERMS, Layout
 from similitude.methods.bayesian.traits import EFFECTS
 
+BLIND = {"trend": 0.3, "tilted_gain": 0.06}  # sd along an input that no relative varies, whose whole effect is new
+
 
 def expected_sizes(
     found: Hypotheses, pools: list[Pool], traits: Array, order: Layout, known: bool
@@ -19,6 +21,8 @@ def expected_sizes(
     of, reach = order.of, found.reach[:, None]
     sizes = np.array([_in_pool(pool, order) for pool in pools])[found.frame] + traits @ _effects(order)
     sizes[:, of["proportion"]] += np.minimum(reach, 0.5 * reach + 0.8).clip(max=4) + OFF * found.logarithmic[:, None]
+    for name, size in BLIND.items():
+        sizes[:, of[name].start + pools[0].blind] = np.log(size)
     sizes[found.kind == ALONE] = order.alone - 0.5 * np.log(len(pools[0].relevance)) * (order.tier == LINEAR)
     if known:
         sizes -= 2.0 * (order.tier == NOISE)
