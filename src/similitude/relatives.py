@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,10 @@ def describe(
         ranges, process = {**dict.fromkeys(configuration, (0.0, 0.0)), **ranges}, None
     elif not len(table):
         raise DataError(f"The table of {ROLE} has no rows. Give at least one process.")
+    known = [*inputs, *outputs, *configuration]
+    for name in (name for name in units if name not in known and name not in table.columns):
+        if unitless := get_close_matches(str(name), [each for each in known if each not in units], n=1):
+            raise SettingError(f"A unit is given for {name!r}, which is not a column. Did you mean {unitless[0]!r}?")
     table = table.copy()
     if process is None:
         process = "process" if "process" not in table.columns else "(process)"

@@ -193,6 +193,17 @@ class Schema:
         return pd.DataFrame({v.name: v.at(fractions[:, k]) for k, v in enumerate(self.inputs)})
 
 
+def as_given(schema: Schema, table: pd.DataFrame) -> pd.DataFrame:
+    """With each category's cells as the values that their labels stand for, fit to be handed to a user's code."""
+    for variable in (*schema.inputs, *schema.configuration):
+        if variable.levels and variable.name in table.columns:
+            cells = labels(table[variable.name])
+            values = typed(sorted({*variable.levels, *cells.dropna()}))
+            if not any(isinstance(value, str) for value in values.values()):
+                table = table.assign(**{variable.name: cells.map(values).infer_objects()})
+    return table
+
+
 def typed(levels: Sequence[str]) -> dict[str, Any]:
     """What a category's labels stand for: booleans or numbers if all spell one, since "False" would count as true."""
     if set(levels) <= set(_TRUTHS.values()):
@@ -207,7 +218,8 @@ def _is_category(cells: "pd.Series[Any]") -> bool:
         return True
     if pd.api.types.is_numeric_dtype(cells) or cells.isna().all():
         return False
-    return bool(pd.to_numeric(cells.dropna().astype(object), errors="coerce").isna().mean() > 0.5)
+    texts = cells.dropna().astype(str).str.replace(",", ".")  # a decimal comma is such an error
+    return bool(pd.to_numeric(texts, errors="coerce").isna().mean() > 0.5)
 
 
 def _finite(name: str, value: Any) -> float:

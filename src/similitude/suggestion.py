@@ -10,7 +10,7 @@ from similitude.arrays import Array, Indices
 from similitude.columns import Table
 from similitude.errors import DataError, SettingError
 from similitude.parallel import on_one_thread
-from similitude.schema import typed
+from similitude.schema import as_given
 
 if TYPE_CHECKING:
     from similitude.model import Model
@@ -60,10 +60,7 @@ def suggest(
     scene = np.vstack([x[shortlist], waiting]), area[_sample(area, MOST_REGION)]
     picks = on_one_thread(_pick, model, *scene, prices[shortlist], count, weights, relative)
     chosen = table.iloc[shortlist[picks]]
-    if candidates is not None:
-        return chosen
-    levels = {v.name: chosen[v.name].map(typed(v.levels)) for v in schema.inputs if v.levels}
-    return chosen.assign(**levels).reset_index(drop=True)
+    return as_given(schema, chosen).reset_index(drop=True) if candidates is None else chosen
 
 
 def _pick(

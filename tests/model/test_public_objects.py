@@ -195,3 +195,11 @@ def test_an_input_that_spans_decades_has_a_true_gradient_and_a_close_edge_at_its
     assert model.predict({"x": [-5, 950, 1.01e7]})["extrapolates"].tolist() == [True, False, False]
     low, high = model.predict({"x": [1080, 1120]})["y"]
     assert model.gradient({"x": 1100}).iloc[0, 0] == pytest.approx((high - low) / 40, rel=0.01)
+
+
+def test_a_mistyped_unit_key_and_decimal_commas_are_refused():
+    table = {"speed": ["1,5", "2,5", "3,5", "4,5"], "heat": [20.0, 25, 31, 38]}
+    with pytest.raises(SimilitudeError, match="'1,5'"):
+        Family.fit(table, inputs=["speed"], outputs=["heat"])
+    with pytest.raises(SimilitudeError, match="Did you mean 'heat'"):
+        Family.fit(table | {"speed": [1, 2, 3, 4]}, inputs=["speed"], outputs=["heat"], units={"Heat": "degC"})

@@ -214,3 +214,10 @@ def test_a_stated_unit_holds_for_the_file_of_runs_too(run, old):
     Path("new.csv").write_text("x,Y\n1,0.11\n")
     run("init", "old.csv", "--runs", "new.csv", "--unit", "y=bar")
     assert Study.open().runs.y.tolist() == pytest.approx([11])
+
+
+def test_init_joins_a_table_in_inches_to_one_in_millimetres(run):
+    Path("a.csv").write_text("x (in),y\n1,2\n2,4\n3,7\n4,9\n")
+    Path("b.csv").write_text("x (mm),y\n25.4,2.2\n50.8,4.3\n76.2,7\n101.6,9.9\n")
+    run("init", "a.csv", "b.csv", "--new", "c")
+    assert Study.open().existing["x"].tolist() == pytest.approx([1, 2, 3, 4] * 2)

@@ -13,7 +13,6 @@ import pandas as pd
 
 from similitude.campaign import accuracy
 from similitude.campaign.accuracy import Tolerances, count_of
-from similitude.campaign.categories import as_given
 from similitude.campaign.command import Command
 from similitude.campaign.execution import Result, Runner, Simulation
 from similitude.campaign.journal import History, Journal, Ledger
@@ -25,6 +24,7 @@ from similitude.columns import Table, Uncertainty
 from similitude.errors import DataError, SettingError
 from similitude.family import MOST_RUNS, Family
 from similitude.model import Model
+from similitude.schema import as_given
 
 FIRST_CHECKS, FURTHER_CHECKS, MOST_CHECKS = 5, 3, 14  # verification runs
 FAILURES_IN_A_ROW = 6

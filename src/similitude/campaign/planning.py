@@ -9,12 +9,12 @@ import pandas as pd
 from similitude.arrays import Array, Mask
 from similitude.campaign import accuracy
 from similitude.campaign.accuracy import Tolerances
-from similitude.campaign.categories import as_given
 from similitude.campaign.failures import nearest
 from similitude.campaign.space import Space, encoded, risks, written_off
 from similitude.columns import Table, label
 from similitude.errors import DataError, SettingError
 from similitude.model import Model
+from similitude.schema import as_given
 from similitude.tolerance import Tolerance
 
 SAME_SETTING = 1e-3  # of the ranges: settings closer than this are one

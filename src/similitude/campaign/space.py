@@ -12,13 +12,12 @@ from numpy.typing import ArrayLike
 
 from similitude.arrays import Array, Mask
 from similitude.campaign import failures
-from similitude.campaign.categories import as_given
 from similitude.columns import Table, label, labels, numbers
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.even_points import even_points
 from similitude.expressions import Expression
 from similitude.model import Model
-from similitude.schema import Schema, Variable
+from similitude.schema import Schema, Variable, as_given
 
 Rule = str | Expression | Callable[[pd.DataFrame], ArrayLike]
 """An expression such as "phi * mach <= 3", or a function from a table of settings to a value for each row."""

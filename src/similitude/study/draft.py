@@ -104,7 +104,7 @@ def _stacked(sheets: Sequence[Sheet]) -> tuple[pd.DataFrame, "pd.Series[int]", l
     known: dict[str, None] = {}
     names, frames = [], []
     for sheet in sheets:
-        plain = {header: _plain(header) for header in sheet.frame.columns}
+        plain = {header: _plain(header, sheet.units.get(header, "")) for header in sheet.frame.columns}
         twice = {name for name in plain.values() if [*plain.values()].count(name) > 1}
         plain = {header: header if name in twice else name for header, name in plain.items()}
         earlier = {mine: theirs for theirs, mine in match_headers(list(plain.values()), known, "the files").items()}
@@ -126,8 +126,11 @@ def _is_numeric(cells: "pd.Series[Any]") -> bool:
     return cells.dtype.kind not in "bM" and bool(2 * np.isfinite(as_numbers(cells)).sum() >= max(cells.count(), 1))
 
 
-def _plain(header: str) -> str:
+def _plain(header: str, stated: str = "") -> str:
+    """Without its unit. Only the table can tell that "(in)" or "(min)" is one."""
     name, unit = split_header(header)
+    if stated and not unit:
+        header = header.removesuffix(f"({stated})").strip() or header
     return name if unit else re.sub(r" ?\((?:input|output)\)$", "", header, flags=re.IGNORECASE) or header
 
 
