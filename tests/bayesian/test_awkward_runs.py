@@ -124,3 +124,11 @@ def test_three_runs_find_the_trend_along_an_input_that_no_relative_varies(rigs, 
     judged = np.array([rigs.judge(family.migrate(with_third(rigs.rows(2.0, 3, k), k)), truth) for k in range(8)])
     assert np.median(judged[:, 0]) < 0.2
     assert judged[:, 1].mean() > 0.9
+
+
+def test_with_no_runs_a_configuration_amid_the_relatives_narrows_the_interval(rigs):
+    family, points = rigs.fit(rigs.existing(), configuration=["size"]), rigs.points(50, 5)
+    placed, unknown = family.migrate(None, {"size": 2.0}), family.migrate()
+    widths = [model.predict(points).eval("y_upper - y_lower").mean() for model in (placed, unknown)]
+    assert widths[0] < 0.7 * widths[1]
+    assert rigs.judge(placed)[1] > 0.95

@@ -10,7 +10,7 @@ from similitude.methods.bayesian.evidence import Problems
 from similitude.methods.bayesian.frames import Frames, Lens
 from similitude.methods.bayesian.hypotheses import ALONE, MILD, Hypotheses, propose
 from similitude.methods.bayesian.kernel import extent
-from similitude.methods.bayesian.kinship import kinship
+from similitude.methods.bayesian.kinship import Kinship, kinship
 from similitude.methods.bayesian.mixture import Logarithm, problems_of
 from similitude.methods.bayesian.pool_likelihood import Sample
 from similitude.methods.bayesian.pool_search import Search
@@ -33,6 +33,7 @@ class Candidates:
     relatives: Relatives
     runs: Runs
     logarithm: Logarithm
+    kin: Kinship
     frames: Frames
     bases: Hypotheses
     traits: Array  # (H, traits)
@@ -72,7 +73,7 @@ class Candidates:
         problems = problems_of(bases, view, lens.kernels(view, view), runs, logarithm)
         if n > 1:
             priors += _overreach(bases, problems.residuals[:, sure], n)
-        return cls(relatives, runs, logarithm, frames, bases, marks, priors, *sizes, problems)
+        return cls(relatives, runs, logarithm, kin, frames, bases, marks, priors, *sizes, problems)
 
     @property
     def order(self) -> Layout:

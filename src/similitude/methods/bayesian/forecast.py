@@ -157,7 +157,8 @@ class Forecast:
             return self.mixture.widening
         family = self._probes.features[..., layout(posterior.runs.x.shape[1], count).of["family"]]
         noise = np.array([posterior.relatives.pools[k].noise for k in self.mixture.frames.pools])
-        apart = np.vecdot(family, family).mean(axis=1) + noise[self.mixture.bases.frame] ** 2 + LEAST_APART**2
+        apart = np.vecdot(family, family).mean(axis=1) * self.mixture.distance**2
+        apart += noise[self.mixture.bases.frame] ** 2 + LEAST_APART**2
         claimed = (weights @ (self._variances.mean(axis=1) / posterior.spread[:, 0] ** 2) ** (POWER / 2)) ** (1 / POWER)
         return float((1 + 0.9 / (count - 1)) * np.exp(weights @ np.log(apart) / 2) / claimed)
 

@@ -73,4 +73,6 @@ def _mixture(found: Candidates, picks: Indices, logs: Array, weights: Array) -> 
     weights, n = weights / weights.sum(), len(found.runs.y)
     usual = FIRST[n] if n < len(FIRST) else 1 + EARLY / (n + 1)
     widening = usual * np.exp(weights @ found.traits[picks] @ EFFECTS["width"])
-    return Mixture(frames, bases, np.exp(logs[kept]), weights[kept], found.logarithm, float(widening))
+    return Mixture(
+        frames, bases, np.exp(logs[kept]), weights[kept], found.logarithm, float(widening), found.kin.distance
+    )

@@ -25,6 +25,11 @@ class Kinship(NamedTuple):
     kinds: Indices  # (H,)
     expected: Array  # (K,) the best single guess
 
+    @property
+    def distance(self) -> float:
+        """How far the new process is expected to lie from its mix, over the distance between the processes."""
+        return float(np.exp(1.7 * np.exp(self.log_priors) @ self.nearness))
+
 
 @lru_cache(maxsize=6)
 def kinship(relatives: Relatives, pool: Pool, configuration: bytes) -> Kinship:

@@ -61,6 +61,7 @@ class Mixture:
     weights: Array  # (P,)
     logarithm: Logarithm
     widening: float  # of the intervals
+    distance: float  # expected of the new process before any run, over that between the relatives
 
 
 class Posterior:
