@@ -86,7 +86,7 @@ class Candidates:
 
     def with_lengths_of(self, hypothesis: int) -> "Candidates":
         """With the free kernels' length scales fitted to what one hypothesis leaves unexplained."""
-        x, residuals = self.relatives.even(self.runs.x), self.problems.residuals[hypothesis]
+        x, residuals = self.relatives.even(self.runs.x), self.problems.trusted[hypothesis]
         (n, d), (middle, width) = x.shape, self.frames.box
         t = (residuals - residuals.mean()) / (residuals.std() + 1e-12)
         owners: Indices = np.zeros(n, dtype=np.intp)

@@ -26,6 +26,11 @@ class Problems:
     known: Array  # (P, n) variances
     jacobians: Array  # (P, n) log d(residual)/dy
 
+    @property
+    def trusted(self) -> Array:
+        """(P, n) the residuals, less what known noise explains. A stray's may be any size, and mean nothing."""
+        return self.residuals / (1 + self.known)
+
     def take(self, rows: Indices) -> "Problems":
         picked = {name: column[rows] for name, column in vars(self).items() if name != "kernels"}
         return Problems(kernels=self.kernels, **picked)

@@ -6,11 +6,10 @@ import numpy as np
 from scipy.special import stdtrit
 
 from similitude.arrays import Array
-from similitude.methods.bayesian.evidence import signal, unexplained
 from similitude.methods.bayesian.floor import Floor
 from similitude.methods.bayesian.frames import View
-from similitude.methods.bayesian.hypotheses import Hypotheses
-from similitude.methods.bayesian.mixture import Posterior, problems_of
+from similitude.methods.bayesian.mixture import Posterior
+from similitude.methods.bayesian.stand_ins import StandIns
 from similitude.methods.bayesian.terms import WHITES, layout
 from similitude.methods.interface import Band
 
@@ -89,6 +88,7 @@ class Forecast:
         if not (excess := np.maximum(middle[-1] - self._ceiling, 0)).any():
             return middle
         variance = self.votes[1][-1] @ doubt
+        excess -= np.tanh(excess)  # it sets in smoothly, since a kink is hard on optimisers and exports
         return np.vstack([middle[:-1], middle[-1] - excess * variance / (variance + HEADROOM**2)])
 
     def medians(self, middle: Array, doubt: Array) -> Array:
@@ -125,9 +125,8 @@ class Forecast:
         member that is far from the others then cannot drag the prediction.
         """
         sight, weights, logarithmic = self._probes, self.mixture.weights, self.mixture.bases.logarithmic[:, None]
-        means = np.where(
-            logarithmic, self.mixture.logarithm.sign * np.exp(np.clip(sight.means, -100, 100)), sight.means
-        )
+        sign = self.mixture.logarithm.sign
+        means = np.where(logarithmic, sign * np.exp(np.clip(sight.means, -100, 100)), sight.means)
         variances = self._variances * np.where(logarithmic, means**2, 1) + 1e-300
         unit = np.exp(weights @ np.log(variances))
         own = (variances / unit).mean(axis=1)
@@ -138,8 +137,8 @@ class Forecast:
         return np.asarray(np.maximum(trust / trust.max(), 1e-30) ** 0.75)
 
     @cached_property
-    def _stand_ins(self) -> "_StandIns":
-        return _StandIns(self.posterior)
+    def _stand_ins(self) -> StandIns:
+        return StandIns(self.posterior)
 
     @cached_property
     def _ratios(self) -> Array:
@@ -168,7 +167,7 @@ class Forecast:
         y, bases = self.posterior.runs.y, self.mixture.bases
         if not (self.logarithmic[-1] and len(y)):
             return np.inf
-        tops = bases.level + (self.posterior.problems.residuals.mean(axis=1) + 2) * bases.spread
+        tops = bases.level + (self.posterior.problems.trusted.mean(axis=1) + 2) * bases.spread
         return float(max(np.log(np.abs(y).max()), self.votes[1][-1] @ tops))
 
     @cached_property
@@ -184,33 +183,10 @@ class Forecast:
         if self.logarithmic[0] or not self._kept_sign:
             return Floor(0.0, 0.0, False)
         usual = np.exp(0.5 * (self.votes[1][0] @ np.log(self._variances)).mean())
-        if (least := relatives.magnitudes[0]) and not len(
-            y
-        ):  # the prediction is then the base, whose small values are no misses
+        least = relatives.magnitudes[0]
+        if least and not len(y):  # the prediction is then the base, whose small values are no misses
             usual = min(usual, least / 2)
         return Floor(self._kept_sign, float(usual), relatives.reaches_zero(y))
-
-
-class _StandIns:
-    """For each frame, one Gaussian process: its heaviest member's base, with its members' geometric mean variances."""
-
-    def __init__(self, posterior: Posterior) -> None:
-        mixture, self._lens = posterior.mixture, posterior.lens
-        weights = (mixture.bases.frame == np.arange(len(mixture.frames.pools))[:, None]) * mixture.weights
-        self._bases: Hypotheses = mixture.bases.take(weights.argmax(axis=1))
-        weights /= weights.sum(axis=1, keepdims=True)
-        self._variances = np.exp(weights @ np.log(mixture.variances))
-        problems = problems_of(
-            self._bases, posterior.view, posterior.problems.kernels, posterior.runs, mixture.logarithm
-        )
-        self._features = problems.features
-        self._whitening = np.linalg.inv(np.linalg.cholesky(problems.covariance(self._variances)))
-
-    def at(self, view: View, kernels: Array) -> tuple[Array, Array]:
-        """(J, m) the variance that more runs could remove, in units of the spread; and the shape of uneven noise."""
-        _, features, uneven = self._bases.at(view)
-        cross = signal(self._variances, self._bases.frame, features, self._features, kernels)
-        return unexplained(self._variances, features, self._lens.diagonals(view), cross, self._whitening), uneven
 
 
 def _coefficients(posterior: Posterior) -> tuple[Array, Array]:

@@ -45,9 +45,8 @@ def infer(relatives: Relatives, runs: Runs, configuration: Array, alone: bool) -
     fit = refine(
         found.problems.take(picks), found.order, members.centres, found.free[picks], LEEWAY, members.starts, steps
     )
-    posteriors = (
-        found.log_priors[picks] + members.log_shares + fit.evidence + found.problems.jacobians[picks].sum(axis=1)
-    )
+    evidence = fit.evidence + found.problems.jacobians[picks].sum(axis=1)
+    posteriors = found.log_priors[picks] + members.log_shares + evidence
     mixture = _mixture(found, picks, fit.logs, weigh(found, members, fit))
     return Inference(mixture, float(np.logaddexp.reduce(posteriors)), found)
 
