@@ -15,7 +15,7 @@ from similitude.tables.layout import Layout, Row
 from similitude.tables.numerals import Numerals
 from similitude.tables.options import ReadOptions
 from similitude.tables.sheet import Lines, Remarks
-from similitude.tables.summaries import STATISTIC, SUMS, borne_out
+from similitude.tables.summaries import STATISTIC, SUMS, borne_out, unlabelled
 from similitude.units import is_unit
 
 _ASIDE = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
@@ -40,6 +40,7 @@ class Body:
         if last is None:
             rows = self._without_footer(rows)
             rows = self._without_summary(self._without(rows, borne_out(grid, rows), "a summary of the rows above"))
+            rows = self._without(rows, unlabelled(grid, rows), "a summary of the rows above")
         if grid.separator and len(rows):
             self._check_widths(rows)
         return rows

@@ -4,6 +4,7 @@ The start of the file is read with every check, which fixes the names, units and
 with those types, strictly. Anything irregular abandons the attempt, and the whole file is read with every check.
 """
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -20,16 +21,17 @@ from similitude.tables.interpret import interpret, text_column
 from similitude.tables.limits import check_size
 from similitude.tables.options import ReadOptions
 from similitude.tables.sheet import Sheet
-from similitude.tables.summaries import LABEL
+from similitude.tables.summaries import LABEL, may_end_in_summary
 from similitude.tables.tecplot import is_tecplot
 
 START = 100_000  # bytes
-_IRREGULAR = rf"{spellings.COMMENT}|{spellings.RULE}|{LABEL}|.*[\"\r\n].*|{spellings.NUMBER}"
+_DITTO = "|".join(map(re.escape, spellings.DITTOS))
+_IRREGULAR = rf"{spellings.COMMENT}|{spellings.RULE}|{LABEL}|{_DITTO}|.*[\"\r\n].*|{spellings.NUMBER}"
 
 
 def read_regular(content: bytes, source: str, options: ReadOptions) -> Sheet | None:
     """None unless the file is long, in UTF-8, and as regular throughout as at its start."""
-    plain = not (options.encoding or options.missing or options.sheet) and options.last_row is None
+    plain = not (options.encoding or options.missing or options.sheet or options.columns) and options.last_row is None
     if not plain or len(content) < 3 * START:
         return None
     start = content[: content.rfind(b"\n", 0, START) + 1]
@@ -50,6 +52,8 @@ def read_regular(content: bytes, source: str, options: ReadOptions) -> Sheet | N
     for decimal in "." if grid.separator == "," else ".,":
         frame = _parse(body, sample.frame, grid.separator, decimal)
         if frame is not None and len(frame) == rows and frame[: len(sample.frame)].equals(sample.frame):
+            if may_end_in_summary(frame.select_dtypes("number").to_numpy(dtype=float)):
+                return None
             return replace(sample, frame=frame, lines=first + np.arange(rows))
     return None
 

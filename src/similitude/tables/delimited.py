@@ -170,7 +170,7 @@ def _records(lines: list[str], source: str, separator: str, *, whole: bool) -> I
         except csv.Error as error:
             raise DataError(
                 f"{source}, line {number}: a quote in {shown(line.strip())} runs on past its cell ({error}). "
-                "Close the quote, or remove it."
+                "Close the quote or remove it; if it is a ditto mark, write ditto."
             ) from error
         yield number, cells
         number += length

@@ -1,7 +1,7 @@
 """Rows of text cells, before anything is known about what they mean."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -63,6 +63,11 @@ class Grid:
     @cached_property
     def _occupied(self) -> Lines:
         return np.flatnonzero(mask(pc.not_equal(self.cells, "")))
+
+    def cropped(self, columns: range) -> "Grid":
+        places = np.arange(len(self.cells)) - np.repeat(self.starts[:-1], self.widths)
+        kept = (columns.start <= places) & (places < columns.stop)
+        return replace(self, cells=self.cells.filter(kept), starts=np.r_[0, np.cumsum(kept)][self.starts])
 
     def row(self, row: int) -> list[str]:
         return list(self.cells[self.starts[row] : self.starts[row + 1]].to_pylist())

@@ -14,10 +14,12 @@ import pyarrow.compute as pc
 
 from similitude.errors import DataError
 from similitude.tables import spellings
+from similitude.tables.blocks import refuse_side_by_side
 from similitude.tables.body import Body
 from similitude.tables.decimals import settle
+from similitude.tables.dittos import fill_dittos
 from similitude.tables.grid import SPACES, Grid, Strings, mask, matches, shown
-from similitude.tables.headers import column_names, given_names, name_key, quantity_key
+from similitude.tables.headers import column_names, given_names, name_key
 from similitude.tables.layout import HEAD, Layout, Row, find_layout
 from similitude.tables.limits import check_size
 from similitude.tables.numerals import Numerals
@@ -32,10 +34,23 @@ _IDENTIFIER = re.compile(
 
 def interpret(grid: Grid, options: ReadOptions, *, name: str = "", notes: Sequence[str] = ()) -> Sheet:
     remarks = Remarks(list(notes))
+    if options.columns:
+        grid = grid.cropped(options.places)
     layout = find_layout(grid, options)
     _note_layout(grid, layout, remarks)
     rows = Body(grid, layout, options, remarks).rows()
     cells, units = _named_cells(grid, layout, rows, options, remarks)
+    faults = {}
+    for column in cells:
+        filled, doubt = fill_dittos(cells[column], options.ditto, could_be_level=not _IDENTIFIER.fullmatch(column))
+        if doubt is not None:
+            faults[column] = (
+                f"{grid.place(rows[doubt])}, column {column!r}: 'same' may stand for the cell above "
+                "(set ditto = true) or be a label of its own (set ditto = false)."
+            )
+        elif filled is not cells[column]:
+            remarks.notes.append(f"Filled in the ditto marks of column {column!r} from the cells above.")
+        cells[column] = filled
 
     as_text = set(map(name_key, options.text))
     parsed = {
@@ -47,7 +62,6 @@ def interpret(grid: Grid, options: ReadOptions, *, name: str = "", notes: Sequen
     numeric = settle(numeric, grid.separator, options.decimal, lambda k: grid.place(rows[k]), remarks)
 
     columns: dict[str, Any] = {}
-    faults = {}
     for column in cells:
         if column in numeric:
             columns[column] = _numbers(numeric[column], units.get(column, ""))
@@ -86,8 +100,8 @@ def _named_cells(
     cells = [grid.column(k, rows) for k in range(width)]
     headers = _headers(_padded(heads, width), _padded(layout.above.cells if layout.above else (), width))
     kept = [k for k in range(width) if headers[k] or pc.any(pc.not_equal(cells[k], "")).as_py()]
-    if not options.names:
-        _refuse_side_by_side(grid, _padded(heads, width), kept)
+    if not (options.names or options.columns):
+        refuse_side_by_side(grid.source, _padded(heads, width), cells, kept)
     if unnamed := [str(k + 1) for k in kept if not headers[k] and not options.names]:
         remarks.notes.append(f"No name heads column {', '.join(unnamed)}, so its place is its name.")
     found = given_names(options.names, [headers[k] or f"column {k + 1}" for k in kept], grid.source)
@@ -100,21 +114,6 @@ def _named_cells(
         )
     names, units = column_names(found, stated, grid.source)
     return {name: cells[k] for name, k in zip(names, kept, strict=True)}, units
-
-
-def _refuse_side_by_side(grid: Grid, names: list[str], kept: list[int]) -> None:
-    """An empty column with the same names on both sides may part two tables, whose rows are not the same runs."""
-    blocks = np.split(np.array(kept, dtype=int), np.flatnonzero(np.diff(kept) > 1) + 1)
-    earlier: list[set[str]] = []
-    for block in blocks:
-        own = {quantity_key(names[k]) for k in block if names[k]}
-        if any(2 * len(own & other) > max(len(other), 2) for other in earlier):
-            raise DataError(
-                f"{grid.source}: the names start again in column {block[0] + 1}, after an empty one, as if tables "
-                "stood side by side. Give each a sheet or file of its own. If each row is one run, delete the empty "
-                "column or set names = [...]."
-            )
-        earlier.append(own)
 
 
 def _padded(cells: Sequence[str], width: int) -> list[str]:

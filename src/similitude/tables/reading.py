@@ -45,8 +45,8 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
 
     Args:
         path: The file.
-        **options: What settles an ambiguous file: `sheet`, `header`, `names`, `units_row`, `last_row`, `separator`,
-            `decimal`, `encoding`, `missing` and `text`. An error names the one that it needs.
+        **options: What settles an ambiguous file: `sheet`, `header`, `names`, `units_row`, `last_row`, `columns`,
+            `separator`, `decimal`, `encoding`, `missing`, `text` and `ditto`. An error names the one that it needs.
     """
     sheets = read_sheets(path, **options)
     if faults := [fault for sheet in sheets for fault in sheet.faults.values()]:

@@ -21,12 +21,24 @@ NO_NUMBER = rf"{EMPTY}|na|n\.?d\.?|k\.a\.|null|none|missing|[-–—−]+|\?|\.|
 
 COMMENT = r"(?:#|%|!|//).*"
 RULE = r"[-=_*+:|`~ ]{3,}|```\w*"
+DITTOS = (
+    *'"“”„″〃',
+    "''",
+    '-"-',
+    "-,,-",
+    "ditto",
+    "dito",
+    "idem",
+    "as above",
+    "same as above",
+    "same",
+)  # in lower case
 UNSAVED = "(a formula without its result)"
 
 _NUMBER = re.compile(NUMBER, re.IGNORECASE | re.ASCII)
 _EMPTY = re.compile(EMPTY, re.IGNORECASE)
 _COMMENT = re.compile(COMMENT, re.DOTALL)
-_ESCAPED = re.compile(r"'[\W\d]")
+_ESCAPED = re.compile(rf"'(?:[\W\d]|(?:{'|'.join(map(re.escape, DITTOS))})$)", re.IGNORECASE)
 
 
 def plain(cell: str) -> str:
@@ -52,8 +64,8 @@ def is_comment(cell: str) -> bool:
 
 
 def escape(text: str, *, formulas: bool) -> str:
-    """With an apostrophe before text that would pass for a comment or, if `formulas`, run in a spreadsheet."""
-    risky = text[:1].isspace() or _COMMENT.match(text) or _ESCAPED.match(text)
+    """With an apostrophe before text that would pass for a comment or a ditto or, if `formulas`, for a formula."""
+    risky = text[:1].isspace() or _COMMENT.match(text) or _ESCAPED.match(text) or text.strip().lower() in DITTOS
     return f"'{text}" if risky or (formulas and text.startswith(tuple("=+-@＝＋－＠"))) else text
 
 

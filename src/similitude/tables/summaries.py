@@ -1,10 +1,12 @@
 """Find the rows of totals and averages under each group of runs, which would otherwise pass for runs."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
-from similitude.arrays import Mask
+from similitude.arrays import Array, Mask
 from similitude.errors import DataError
 from similitude.tables.grid import Grid, matches, shown
 from similitude.tables.layout import Row
@@ -14,6 +16,9 @@ from similitude.tables.sheet import Lines
 SUMS = r"(?:grand |sub)?totals?|sum|summe|gesamt|somme|totale|average|avg\.?|mean|mittelwert|moyenne"
 STATISTIC = rf"{SUMS}|min(?:imum)?|max(?:imum)?|median|count|sd|st(?:d|andard)?\.? ?(?:dev\.?|deviation)?"
 LABEL = rf"(?:{STATISTIC}) ?:?|.* (?:{SUMS})"  # a spreadsheet's subtotals are called "Rig A Average"
+TAIL = 5  # the closing rows that may be statistics, such as the mean, deviation, least, greatest and count
+MOST_SUSPECTS = 500  # other rows that are looked at
+LUCK = 0.03  # a row is suspected only if a run would come as near the means and sums less often than this
 
 
 def borne_out(grid: Grid, rows: Lines) -> Mask:
@@ -42,8 +47,72 @@ def _summarises(row: Row, grid: Grid, runs: Lines) -> bool:
         values = Numerals.of(grid.column(k, np.r_[runs, row.index])).values
         if not len(known := values[:-1][np.isfinite(values[:-1])]):
             return False
-        decimals = re.search(r"[.,](\d*)(?:[ed]([+-]?\d{1,2}))?", row.cells[k], re.IGNORECASE)
-        step = 10.0 ** (int(decimals[2] or 0) - len(decimals[1])) if decimals else 1.0
         statistics = [known.sum(), known.mean(), known.min(), known.max()]
-        agree &= np.isclose(statistics, values[-1], rtol=1e-9, atol=min(step / 2, abs(values[-1]) / 20 or step / 2))
+        agree &= np.isclose(statistics, values[-1], rtol=1e-9, atol=_rounding(row.cells[k], values[-1]))
     return bool(agree.any())
+
+
+def unlabelled(grid: Grid, rows: Lines) -> Mask:
+    """The rows of means or sums that lack the runs' first cell, or stand apart. Raises if one could be a run."""
+    found = np.zeros(len(rows), dtype=bool)
+    if len(rows) < 3:
+        return found
+    column = cache(lambda k: Numerals.of(grid.column(k, rows)).values)
+    headless = matches(grid.column(min(Row.of(grid, rows[0]).filled), rows), "")
+    opens = np.r_[True, grid.filled[rows[1:] - 1] == 0]
+    closes = np.r_[opens[1:], True]
+    tail = np.arange(len(rows)) >= len(rows) - TAIL
+    group = np.maximum.accumulate(np.where(opens, np.arange(len(rows)), 0))
+    after = 0
+    for k in np.union1d(np.flatnonzero(headless | closes)[:MOST_SUSPECTS], np.flatnonzero(tail)).tolist():
+        row, others = Row.of(grid, rows[k]), np.flatnonzero(~found[:k])
+        starts = {0, after, max(after, int(group[max(k - 1, 0)]))}
+        if not any(_beyond_luck(row, k, others[others >= start], column, headless[k]) for start in starts):
+            continue
+        alone = (headless[k] or opens[k]) if closes[k] else (headless[k] and not headless[k + 1])
+        if not alone:
+            remedy = f"Set last_row = {grid.lines[rows[k - 1]]} to leave it out, or" if tail[k] else "Delete it, or set"
+            raise DataError(
+                f"{grid.place(row.index)}: {shown(' '.join(filter(None, row.cells)))} may be a run, but its numbers "
+                f"are the means or sums of the rows above. {remedy} last_row = {grid.lines[rows[-1]]} to keep it."
+            )
+        found[k], after = True, k + 1
+    return found
+
+
+def may_end_in_summary(values: Array) -> bool:
+    """A quick and generous test of a long table's numbers (rows, columns), whose spellings are not at hand."""
+    runs, tail = np.ma.masked_invalid(values[:-TAIL]), values[-TAIL:]
+    near = np.isnan(tail)
+    for statistic in (runs.mean(axis=0), runs.sum(axis=0)):
+        near |= np.abs(tail - statistic.filled(np.nan)) <= (np.abs(tail) + runs.std(axis=0).filled(0)) / 20
+    return bool(near.all(axis=1).any())
+
+
+def _beyond_luck(row: Row, place: int, runs: Lines, column: Callable[[int], Array], headless: bool) -> bool:
+    """Whether each of its numbers is the mean or the sum of those runs, or a value that they all share.
+
+    A row that starts as a run does needs two columns of three values other than zero to bear it out: a sweep's middle
+    and a factorial design's centre are means, and 3 is the sum of the settings 0, 1 and 2.
+    """
+    luck, telling = 1.0, 0
+    for k in sorted(row.numbers):
+        value, known = column(k)[place], column(k)[runs]
+        if not (len(known := known[np.isfinite(known)]) and np.isfinite(value)):
+            return False
+        rounding = _rounding(row.cells[k], value) + 1e-9 * abs(value)
+        is_sum, is_mean = np.isclose([known.sum(), known.mean()], value, rtol=0, atol=rounding)
+        if not (is_sum or is_mean):
+            return False
+        if len(np.unique(known[known != 0])) >= (2 if headless else 3):
+            room = np.ptp(known) if is_mean else np.abs(known - value).min()  # a sum may be little more than one run
+            luck *= 2 * rounding / max(room, 2 * rounding)
+            telling += 1
+    return luck < LUCK and (headless or telling > 1)
+
+
+def _rounding(cell: str, value: float) -> float:
+    """How far the number may be from what the cell shows."""
+    decimals = re.search(r"[.,](\d*)(?:[ed]([+-]?\d{1,2}))?", cell, re.IGNORECASE)
+    step = 10.0 ** (int(decimals[2] or 0) - len(decimals[1])) if decimals else 1.0
+    return min(step / 2, abs(value) / 20 or step / 2)

@@ -1,0 +1,116 @@
+"""What people add to a table by hand: a second table beside it, averages under it, and ditto marks in it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from similitude import SimilitudeError, read_table
+from similitude.tables import TableWarning, write_table
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+RUNS = "rig,phi,thrust\nA,0.2,11.5\nA,0.4,14.25\nA,0.9,20.5\n"
+MORE = "B,0.3,31.5\nB,0.5,34.5\nB,0.6,40.5\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("phi,thrust,,mach,drag\n1,2,,3,4\n2,5,,4,7\n", {"mach": [3, 4], "drag": [4, 7]}),
+        ("phi,thrust,,probe,gain\n1,2,,p1,4\n2,5,,,\n", {"probe": ["p1"], "gain": [4]}),
+        ("phi,thrust,,,\n1,2,,mach,drag\n2,5,,3,4\n,,,4,7\n", {"mach": [3, 4], "drag": [4, 7]}),
+    ],
+)
+def test_tables_side_by_side_are_read_one_at_a_time(saved, workbook, text, right):
+    for path in (saved(text), workbook({"data": [line.split(",") for line in text.split()]})):
+        with pytest.raises(SimilitudeError, match=r'side by side. Set columns = "A:B" or "D:E" .* "A:E"'):
+            read_table(path)
+        assert read_table(path, columns="A:B").to_dict("list") == {"phi": [1, 2], "thrust": [2, 5]}
+        assert read_table(path, columns="d:e").to_dict("list") == right
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("rig,a,b,,c,d\nA,1,2,,3,4\nB,2,5,,4,7\n", {}),
+        ("a,b,c,d,,by,note\n1,2,3,4,,Ann,leak\n2,5,4,7,,,\n", {}),
+        ("a,b,,c,d\n1,2,,3,4\n2,5,,4,7\n", {"columns": "A:AB"}),
+    ],
+)
+def test_an_empty_column_within_one_table(saved, text, options):
+    assert read_table(saved(text), **options)[list("abcd")].to_numpy().tolist() == [[1, 2, 3, 4], [2, 5, 4, 7]]
+
+
+@pytest.mark.parametrize("columns", ["E", "G:E", 3, "1:3"])
+def test_columns_are_given_by_their_letters(saved, columns):
+    with pytest.raises(SimilitudeError, match="The setting columns is"):
+        read_table(saved(RUNS), columns=columns)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        RUNS + MORE + ",0.483,25.46\n",
+        RUNS + MORE + ",,152.75\n",
+        RUNS + MORE + "\nall,0.4833333333333333,152.75\n",
+        RUNS + ",0.5,15.42\n" + MORE + ",0.47,35.5\n,,\n,0.48,25.46\n",
+        RUNS + "\n" + MORE + ",0.47,35.5\n",
+    ],
+)
+def test_means_and_sums_without_a_label_are_not_runs(saved, text):
+    with pytest.warns(TableWarning, match="a summary of the rows above"):
+        table = read_table(saved(text))
+    pd.testing.assert_frame_equal(table, read_table(saved(RUNS + MORE)))
+
+
+@pytest.mark.parametrize("tail", ["A,0.5,15.42\n", "Ø,0.5,15.42\n", ",0.5,15.42\n,0.36,4.6\n"])
+def test_means_that_could_be_a_run_ask_for_the_last_row(saved, tail):
+    with pytest.raises(SimilitudeError, match=r"line 5: .* means or sums .* last_row = 4 to leave it out"):
+        read_table(saved(RUNS + tail))
+    assert len(read_table(saved(RUNS + tail), last_row=5)) == 4
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "0,0 1,2 2,4 3,6",
+        "100,0.2 200,0.2 100,0.8 200,0.8 150,0.5",
+        "0.2,1.5 0.4,1.9 0.9,3.5 0.5,",
+        "5.1,10.1 5.3,10.3 5.2,10.2 5.2,10.2",
+    ],
+)
+def test_a_run_that_is_a_mean_or_sum_by_design_or_luck_is_kept(saved, rows):
+    assert len(read_table(saved("x,y\n" + rows.replace(" ", "\n")))) == len(rows.split())
+
+
+def test_means_under_a_long_table_are_seen(saved):
+    table = pd.DataFrame(np.random.default_rng(0).random((9000, 2)), columns=["x", "y"])
+    with pytest.raises(SimilitudeError, match=r"line 9002: .* means or sums"):
+        read_table(saved(table.to_csv(index=False) + "{:.6f},{:.6f}\n".format(*table.mean())))
+
+
+@pytest.mark.parametrize("mark", ['""""', "''", "”", "〃", "Ditto", "same", "Same as above"])
+def test_a_ditto_mark_stands_for_the_cell_above(saved, mark):
+    table = read_table(saved(f"rig,area,x\nA,1.5,1\n{mark},{mark},2\n{mark},{mark},4\nB,2.5,1\n{mark},{mark},2\n"))
+    assert table.to_dict("list") == {"rig": list("AAABB"), "area": [1.5] * 3 + [2.5] * 2, "x": [1, 2, 4, 1, 2]}
+
+
+def test_a_ditto_mark_late_in_a_long_table(saved):
+    table = read_table(saved("rig,x\n" + "".join(f"Rig A,{k}.25\n" for k in range(30_000)) + "ditto,7.5\n"))
+    assert set(table["rig"]) == {"Rig A"}
+
+
+def test_same_may_be_a_level(saved, tmp_path):
+    path = saved("swirl,x\nopposite,1\nsame,2\n")
+    with pytest.raises(SimilitudeError, match=r"line 3, column 'swirl': .*ditto = true"):
+        read_table(path)
+    assert read_table(path, ditto=True)["swirl"].tolist() == ["opposite"] * 2
+    table = read_table(path, ditto=False).assign(rig=["a", '"'])
+    for name in ("ours.csv", "ours.xlsx"):
+        write_table(table, tmp_path / name)
+        assert read_table(tmp_path / name).to_dict("list") == {
+            "swirl": ["opposite", "same"],
+            "x": [1, 2],
+            "rig": ["a", '"'],
+        }
+    assert read_table(saved("swirl,x\nsame,1\nopposite,2\nsame,4\n"))["swirl"].tolist() == ["same", "opposite", "same"]
