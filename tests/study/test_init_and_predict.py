@@ -221,3 +221,49 @@ def test_init_joins_a_table_in_inches_to_one_in_millimetres(run):
     Path("b.csv").write_text("x (mm),y\n25.4,2.2\n50.8,4.3\n76.2,7\n101.6,9.9\n")
     run("init", "a.csv", "b.csv", "--new", "c")
     assert Study.open().existing["x"].tolist() == pytest.approx([1, 2, 3, 4] * 2)
+
+
+def two_workbooks(old, change):
+    for name, table in (("one", old), ("two", change(old))):
+        with pd.ExcelWriter(f"{name}.xlsx") as book:
+            for tab, rows in table.groupby("process"):
+                rows[["x", "y"]].to_excel(book, sheet_name=tab, index=False)
+    return "one.xlsx", "two.xlsx"
+
+
+@pytest.mark.parametrize(
+    ("source", "names"),
+    [("file/sheet", ["one/a", "one/b", "two/a", "two/b"]), ("file", ["one", "two"]), ("sheet", ["a", "b"])],
+)
+def test_tabs_of_one_name_in_two_workbooks_are_one_process_only_if_the_user_says_so(run, old, source, names):
+    books = two_workbooks(old, lambda table: table.assign(y=1.5 * table.y))
+    assert "one.xlsx and two.xlsx each have a sheet or zone 'a'" in run("init", *books, status=2)
+    run("init", *books, "--process", source)
+    existing = Study.open(".").existing
+    assert (existing.process.unique().tolist(), len(existing)) == (names, 2 * len(old))
+
+
+def test_a_copy_of_a_workbook_counts_once(run, old):
+    run("init", *two_workbooks(old, lambda table: table))
+    assert len(Study.open(".").existing) == len(old)
+
+
+def test_tables_side_by_side_can_each_be_a_process(make):
+    entry = '[[files]]\npath = "pair.csv"\ncolumns = "{}"\nconstants = {{ process = "{}" }}\n'
+    pair = {"pair.csv": "x,y,,x,y\n1,2,,1,3\n2,4,,,\n"}
+    existing = make(pair, rest=entry.format("A:B", "c") + entry.format("D:E", "d")).existing
+    assert existing.y.tail(3).to_dict() == {"pair.csv[A:B]:2": 2, "pair.csv[A:B]:3": 4, "pair.csv[D:E]:2": 3}
+
+
+@pytest.mark.parametrize(
+    "spelling", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y %I:%M %p", "%H:%M", "%d-%b", "%a %b %d, %Y", ""]
+)
+@pytest.mark.parametrize("days", [[0, 1, 2] * 6, [0] * 9 + [1] * 9])
+def test_dates_and_times_get_no_role(tmp_path, old, spelling, days):
+    when = pd.Series(pd.Timestamp("2024-03-01 09:30") + pd.to_timedelta(days, "D") * 1.125)
+    table = old.rename(columns={"process": "engine"})
+    table.insert(0, "Logged", when.dt.strftime(spelling) if spelling else when)
+    table.to_parquet(path := tmp_path / "a.parquet")
+    guessed = draft([path], tmp_path, Choices())
+    assert (guessed.document["process"], list(guessed.document["inputs"])) == ("engine", ["x"])
+    assert guessed.unused == {"Logged": "dates or times"}

@@ -21,7 +21,9 @@ def init(
     outputs: Annotated[list[str] | None, typer.Option(metavar="A,B", help="The columns to predict.")] = None,
     process: Annotated[
         str | None,
-        typer.Option(metavar="COLUMN", help="What tells the processes apart: a column, file, sheet or zone."),
+        typer.Option(
+            metavar="COLUMN", help="What tells the processes apart: a column, file, sheet, zone or file/sheet."
+        ),
     ] = None,
     configuration: Annotated[
         list[str] | None,

@@ -1,6 +1,7 @@
 """Count each row once, though users save a table again under another name, in another format or on another tab."""
 
 from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -8,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from similitude.arrays import Mask
-from similitude.errors import DataError
+from similitude.errors import DataError, SettingError
 from similitude.study import rows, sheets
-from similitude.study.parts import listed
-from similitude.study.settings import Settings
+from similitude.study.parts import FILE_AND_SHEET, listed
+from similitude.study.settings import FILE_NAME, Settings
 from similitude.study.vocabulary import FAULT
 
 _RESAVED = 1e-5  # a spreadsheet saves numbers to the digits that it shows
@@ -66,7 +67,23 @@ def without_copied_tables(table: pd.DataFrame, settings: Settings, notes: list[s
                 notes.append(f"{place} only repeats rows of {other}. Each counts once.")
                 kept &= ~own
                 break
+    _refuse_namesakes(places[kept], process[kept], settings)
     return table[kept]
+
+
+def _refuse_namesakes(places: "pd.Series[str]", process: "pd.Series[str]", settings: Settings) -> None:
+    """Tabs of one name that are no copies may be one rig on two days, or "Sheet1" of two rigs."""
+    patterns = [PurePosixPath(entry.path) for entry in settings.files if entry.process_from in ("sheet", "zone")]
+    firsts: dict[str, str] = {}
+    for row, name in process[~places.duplicated()].items():
+        path = sheets.path_in(str(row))
+        tabbed = any(PurePosixPath(path) == pattern or fnmatchcase(path, str(pattern)) for pattern in patterns)
+        if tabbed and name not in settings.processes and (first := firsts.setdefault(name, path)) != path:
+            raise SettingError(
+                f"{first} and {path} each have a sheet or zone {name!r}. If those are different processes, set "
+                f'`process_from = "{FILE_AND_SHEET}"` in {FILE_NAME}, or "file" if each file is one process. If they '
+                f'are one, add [processes."{name}"]. To `init`, say so with --process {FILE_AND_SHEET}, file or sheet.'
+            )
 
 
 def _stand_in(

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +14,7 @@ import pandas as pd
 from similitude.columns import labels
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.study import roles
-from similitude.study.parts import match_headers
+from similitude.study.parts import FILE_AND_SHEET, match_headers
 from similitude.study.settings import FORMAT, WHOLE_TABLES
 from similitude.study.vocabulary import as_numbers
 from similitude.tables import Sheet, name_key, read_sheets, split_header
@@ -91,6 +92,9 @@ def draft(paths: Sequence[Path], folder: Path, choices: Choices) -> Draft:
     for path in choices.runs:
         mine = [(sheet, _named(sheet, used, path)) for sheet in read_sheets(path, **choices.reading)]
         runs.append({"path": _path_from(folder, path), **choices.reading, **_spelling(mine, used, units)})
+    if choices.process in ("sheet", "zone"):
+        tabs = Counter(sheet.name for k, (_, sheet) in enumerate(sheets) if sheet.name and (part == k).any())
+        document["processes"] = [name for name, count in tabs.items() if count > 1]
     document["new"] = {
         "name": choices.new or "new",
         "configuration": {name: _number_or_text(value) for name, value in configured.items() if value},
@@ -123,7 +127,7 @@ def _stacked(sheets: Sequence[Sheet]) -> tuple[pd.DataFrame, "pd.Series[int]", l
 
 
 def _is_numeric(cells: "pd.Series[Any]") -> bool:
-    return cells.dtype.kind not in "bM" and bool(2 * np.isfinite(as_numbers(cells)).sum() >= max(cells.count(), 1))
+    return cells.dtype.kind not in "bmM" and bool(2 * np.isfinite(as_numbers(cells)).sum() >= max(cells.count(), 1))
 
 
 def _plain(header: str, stated: str = "") -> str:
@@ -135,9 +139,10 @@ def _plain(header: str, stated: str = "") -> str:
 
 
 def _process_source(table: pd.DataFrame, part: "pd.Series[int]", choices: Choices, configuration: list[str]) -> str:
-    """A column's name, one of `WHOLE_TABLES`, or "" for whichever of those tells each file's tables apart."""
+    """A column's name, a kind of whole table, or "" for whichever of those tells each file's tables apart."""
     if choices.process is not None:
-        return choices.process if choices.process in WHOLE_TABLES else _column(choices.process, table.columns)
+        whole = choices.process in (*WHOLE_TABLES, FILE_AND_SHEET)
+        return choices.process if whole else _column(choices.process, table.columns)
     taken = _columns([*(choices.inputs or ()), *(choices.outputs or ())], table.columns)
     guess = roles.process_column(table.drop(columns=taken), part)
     return guess or (configuration[0] if len(configuration) == 1 and part.nunique() == 1 else "")

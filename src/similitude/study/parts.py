@@ -16,6 +16,7 @@ from similitude.tables.spellings import UNSAVED
 from similitude.units import STANDARD_ATMOSPHERE, same_unit
 
 MOST_FILES = 10_000
+FILE_AND_SHEET = "file/sheet"  # a `process_from` that tells apart the namesakes among several files' sheets or zones
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,9 @@ def read_parts(folder: Path, entry: FileSettings, names: Collection[str], proces
         for sheet in sheets:
             headers |= dict.fromkeys(sheet.frame.columns)
             notes += [text if Path(path).name in text else f"{path}: {text}" for text in sheet.warnings]
-            place = f"{path}[{sheet.name}]" if len(sheets) > 1 or "sheet" in entry.reading else path
+            within = [sheet.name] if len(sheets) > 1 or "sheet" in entry.reading else []
+            within += [entry.reading["columns"]] if "columns" in entry.reading else []
+            place = f"{path}[{' '.join(within)}]" if within else path
             part = part_of(sheet, path, place, entry, names, notes)
             if len(part.frame.columns):
                 named = {process: _process_of(sheet, path, entry.process_from)} if entry.process_from else {}
@@ -150,11 +153,15 @@ def _alike(name: str, known: Collection[str]) -> list[str]:
 
 
 def _process_of(sheet: Sheet, path: str, source: str) -> Any:
+    if source == FILE_AND_SHEET:
+        return f"{Path(path).stem}/{sheet.name}".removesuffix("/")
     if source in WHOLE_TABLES:
         return Path(path).stem if source == "file" else sheet.name or Path(path).stem
     if not (found := match_headers(list(sheet.frame.columns), [source], path)):
-        known = [*WHOLE_TABLES, *sheet.frame.columns]
+        known = [*WHOLE_TABLES, FILE_AND_SHEET, *sheet.frame.columns]
         raise SettingError(f"{FILE_NAME} has `process_from = {source!r}` for {path}. {did_you_mean(source, known)}")
+    if found[source] in sheet.faults and sheet.frame[found[source]].dtype != object:
+        raise DataError(sheet.faults[found[source]])
     return sheet.frame[found[source]].to_numpy()
 
 

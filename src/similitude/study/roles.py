@@ -22,6 +22,13 @@ _SPREAD_WORDS = {"sd", "std", "stdev", "sigma", "u", "unc", "uncertainty", "err"
 _SHEET_COLUMNS = {"rank", "purpose", "run_cost", "model_hash"}
 _SHEET_ENDINGS = {"achieved", "expected", "predicted", "lower", "upper"}
 
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_DATE_OR_TIME = (
+    r"(?:[a-z]+,? )?"  # the day of the week
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?|[012]?\d:[0-5]\d"
+    rf"|\d\d?(?:st|nd|rd|th|\.)?[- ]?{_MONTH}|{_MONTH}[- ]\d\d?(?:st|nd|rd|th)?)(?:[-+,.:\dTZ ]|[ap]m|utc)*"
+)
+
 
 def process_column(table: pd.DataFrame, part: "pd.Series[int]") -> str | None:
     """The column that tells the processes apart. None if it is better to take each of the tables `part` as one."""
@@ -30,7 +37,7 @@ def process_column(table: pd.DataFrame, part: "pd.Series[int]") -> str | None:
         cells, words = table[name], _words(name)
         count, named = cells.nunique(), bool(words & _PROCESS_WORDS) and words <= _PROCESS_WORDS | _RECORD_WORDS
         in_all = cells.notna().groupby(part).any().all()
-        remark = words & _REMARK_WORDS or name in _SHEET_COLUMNS
+        remark = words & _REMARK_WORDS or name in _SHEET_COLUMNS or (not named and _is_dates(cells))
         if in_all and count <= min(MOST_PROCESSES, len(table) / 2) and not remark:
             by_groups = cells.groupby(part).nunique()
             several = part.nunique() > 1
@@ -51,6 +58,8 @@ def unused_columns(table: pd.DataFrame) -> dict[str, str]:
         stem, _, ending = name.rpartition("_")
         if cells.nunique() < 2:
             reasons[name] = "constant" if len(cells) else "empty"
+        elif _is_dates(cells):
+            reasons[name] = "dates or times"
         elif (words and words <= _REMARK_WORDS | _RECORD_WORDS and words & _REMARK_WORDS) or (
             is_text(cells) and cells.nunique() > MOST_LEVELS
         ):
@@ -96,6 +105,13 @@ def input_columns(table: pd.DataFrame, process: "pd.Series[str]") -> list[str]:
 
 def is_text(cells: "pd.Series[Any]") -> bool:
     return cells.dtype.kind not in "fiu"
+
+
+def _is_dates(cells: "pd.Series[Any]") -> bool:
+    if not is_text(cells):
+        return False
+    texts = cells.dropna().drop_duplicates().head(MOST_SAMPLED).astype(str)
+    return 2 * int(texts.str.fullmatch(_DATE_OR_TIME, case=False).sum()) > len(texts)
 
 
 def _words(name: str) -> set[str]:

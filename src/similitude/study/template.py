@@ -18,7 +18,7 @@ _FILES = """\
 #   rename = { "Their header" = "our name" }
 #   units = { a = "psig" }          for columns whose header gives none
 #   constants = { b = 4000 }        for what the file does not hold
-#   process_from = "file"           or "sheet", "zone" or a column's name
+#   process_from = "file"           or "sheet", "zone", "file/sheet" or a column's name
 #   header, decimal, sheet, ...     to settle how the file is read"""
 _INPUTS = """\
 # What varies from run to run. Each range is what the data covers: change it to what the new rig can do.
@@ -54,6 +54,8 @@ def _lines(document: Mapping[str, Any], unused: Mapping[str, str]) -> Iterator[s
     yield _FILES
     for entry in document["files"]:
         yield from _table("[[files]]", entry)
+    for name in document.get("processes", ()):
+        yield from _table(f"[processes.{_key(name)}]", {}, "# One process, although several files hold it.")
     yield from _new(document["new"], document["configuration"])
     for role, comment in (
         ("configuration", "# What is fixed for each process."),
