@@ -1,5 +1,7 @@
 """The portable form as source code. A template for each language holds its one small evaluator."""
 
+import keyword
+import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -36,6 +38,14 @@ def check_matlab_name(path: Path) -> None:
     if not (name.isascii() and name.isidentifier() and name[0] != "_" and len(name) <= 63) or name in MATLAB_RESERVED:
         usable = quoting.distinct([quoting.identifier(name)], MATLAB_RESERVED)[0]
         raise SettingError(f"MATLAB cannot call a function in a file named {path.name!r}. Name it {usable}.m.")
+
+
+def check_python_name(path: Path) -> None:
+    """Python imports a module by the name of its file, which must not be that of NumPy or of one that NumPy needs."""
+    name, taken = path.stem, {*keyword.kwlist, *sys.stdlib_module_names, "numpy"}
+    if not name.isidentifier() or name in taken or path.suffix != ".py":
+        usable = quoting.distinct([quoting.identifier(name)], taken)[0]
+        raise SettingError(f"Python cannot import a model from a file named {path.name!r}. Name it {usable}.py.")
 
 
 def _numbers(values: Iterable[float]) -> str:

@@ -16,7 +16,7 @@ from similitude.export.grid import tabulate
 from similitude.export.label import SIGNATURE, label
 from similitude.export.lookup import most_rows, write_lookup
 from similitude.export.quoting import identifier, printable
-from similitude.export.source import check_matlab_name, render
+from similitude.export.source import check_matlab_name, check_python_name, render
 from similitude.model import Model
 from similitude.parallel import Progress, on_one_thread
 from similitude.tables import read_sheets
@@ -128,6 +128,8 @@ def destination(to: str, path: Path) -> Path:
         )
     if to == "matlab":
         check_matlab_name(path)
+    elif to == "python":
+        check_python_name(path)
     return path
 
 
