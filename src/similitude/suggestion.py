@@ -1,12 +1,15 @@
 """Pick a batch of runs for all of a model's outputs together."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from similitude.arrays import Array, Indices
+from similitude.arrays import Array, Indices, Mask
 from similitude.columns import Table
 from similitude.errors import DataError, SettingError
 from similitude.parallel import on_one_thread
@@ -19,6 +22,17 @@ FREE_CANDIDATES = 512
 MOST_SCORED = 1024  # more candidates than this are thinned to an even spread
 MOST_REGION = 192
 MOST_OUTPUTS = 16  # with more, an even sample of the outputs stands for all
+
+
+@dataclass(frozen=True, eq=False)
+class Aim:
+    """What the runs are to do for one output."""
+
+    output: int
+    weight: float
+    relative: bool | None
+    region: Array  # (r, d) where its accuracy matters, `thinned`
+    chance: Array | None = None  # (candidates,) that a run gives it, if that is in doubt
 
 
 def suggest(
@@ -56,39 +70,74 @@ def suggest(
         area := schema.encode(schema.frame(region, "region's points"), "region's points")
     ):
         raise DataError("The region has no points. Give some, or leave it out.")
-    shortlist = _spread(x, max(MOST_SCORED, 2 * count), prices)
-    scene = np.vstack([x[shortlist], waiting]), area[_sample(area, MOST_REGION)]
-    picks = on_one_thread(_pick, model, *scene, prices[shortlist], count, weights, relative)
-    chosen = table.iloc[shortlist[picks]]
+    area = thinned(area)
+    aims = [Aim(k, weights[k], relative[k], area) for k in weighed(weights)]
+    held = held_back(model, aims, waiting, partial(visits, x))
+    chosen = table.iloc[choose(model, aims, count, x, prices, held, waiting)]
     return as_given(schema, chosen).reset_index(drop=True) if candidates is None else chosen
 
 
-def _pick(
-    model: "Model",
-    x: Array,
-    region: Array,
-    prices: Array,
-    count: int,
-    weights: list[float],
-    relative: list[bool | None],
-) -> list[int]:
-    """Greedy in worth for cost. The rows of `x` past the last price are pending, and are taken first."""
+def weighed(weights: Sequence[float]) -> list[int]:
+    """The outputs that a batch is chosen for."""
     outputs = np.flatnonzero(weights)
-    outputs = outputs[np.unique(np.linspace(0, len(outputs) - 1, MOST_OUTPUTS).round().astype(int))]
-    budget = count + len(x) - len(prices)
-    planners = [(weights[k], model.surrogates[k].planner(x, region, budget, relative[k])) for k in outputs]
-    last_resort, whole = 1e12 * prices.max(), ~np.isnan(model.measured.y[:, outputs]).any(axis=1)
-    for row in (*x[len(prices) :], *model.measured.x[whole]):  # repeated only when nothing else is left
-        prices = np.where(np.abs(x[: len(prices)] - row).max(axis=1) < 1e-9, last_resort, prices)
+    return [int(k) for k in outputs[np.unique(np.linspace(0, len(outputs) - 1, MOST_OUTPUTS).round().astype(int))]]
+
+
+def thinned(region: Array) -> Array:
+    """As many points of a region as a planner weighs."""
+    return region[_sample(region, MOST_REGION)]
+
+
+def visits(x: Array, runs: Array, within: float = 1e-9) -> Array:
+    """(m,) how many of the runs are at each row of `x`."""
+    counts = np.zeros(len(x))
+    first = x[:, :1].sum(axis=1)  # one column rules out most rows
+    for run in runs:
+        rows = np.flatnonzero(np.abs(first - run[:1].sum()) < within)
+        counts[rows] += np.linalg.norm(x[rows] - run, axis=1) < within
+    return counts
+
+
+def held_back(model: "Model", aims: Sequence[Aim], waiting: Array, visited: Callable[[Array], Array]) -> Mask:
+    """The candidates that are pending or made. A run that lacked an output leaves its setting one more try.
+
+    `visited` counts, for each candidate, how many of some runs are at its setting.
+    """
+    made = model.measured.x
+    lacking = np.isnan(model.measured.y[:, [aim.output for aim in aims]]).any(axis=1)
+    return (visited(np.vstack([waiting, made[~lacking]])) > 0) | (visited(made[lacking]) > 1)
+
+
+def choose(
+    model: "Model", aims: Sequence[Aim], count: int, x: Array, prices: Array, held: Mask, waiting: Array
+) -> Indices:
+    """The best rows of `x` by worth for cost, in order. Those that are `held` come only when no other is left."""
+    rows = np.flatnonzero(~held)
+    room = max(MOST_SCORED, 2 * count)
+    shortlist = rows[_spread(x[rows], room, prices[rows])]
+    if len(rows) < count:
+        rows = np.flatnonzero(held)
+        shortlist = np.concatenate([shortlist, rows[_spread(x[rows], room, prices[rows])]])
+    factors = [aim.weight * (1 if aim.chance is None else aim.chance[shortlist]) / prices[shortlist] for aim in aims]
+    scene = np.vstack([x[shortlist], waiting])
+    return shortlist[on_one_thread(_pick, model, aims, count, scene, factors, held[shortlist])]
+
+
+def _pick(model: "Model", aims: Sequence[Aim], count: int, x: Array, factors: list[Array], held: Mask) -> list[int]:
+    """Greedy. The rows of `x` past those of `held` are pending, and are taken first."""
+    offered, budget = len(held), count + len(x) - len(held)
+    planners = [model.surrogates[aim.output].planner(x, aim.region, budget, aim.relative) for aim in aims]
+    turn = held.astype(int)
     picks: list[int] = []
     for step in range(budget):
-        if (index := len(prices) + step) >= len(x):
-            worth = np.sum([weight * planner.scores()[: len(prices)] for weight, planner in planners], axis=0) / prices
-            worth[picks] = -1
+        if (index := offered + step) >= len(x):
+            worth = np.sum([f * planner.scores()[:offered] for f, planner in zip(factors, planners, strict=True)], 0)
+            worth[turn > turn.min()] = -1
             index = int(np.argmax(worth >= worth.max() * (1 - 1e-7)))  # rounding must not break a tie
             picks.append(index)
+            turn[index] = 2
         if step + 1 < budget:
-            for _, planner in planners:
+            for planner in planners:
                 planner.take(index)
     return picks
 

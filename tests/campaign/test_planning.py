@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from similitude import Family, SimilitudeError
-from similitude.campaign import Space, plan, plan_verification, review
+from similitude.campaign import Space, advise, loop, plan, plan_verification, rehearse, review, verify
 
 GRID = Space(levels={"x": [0, 0.5, 1], "z": [0, 1]})
 
@@ -128,9 +128,10 @@ def test_the_best_of_a_hundred_thousand_candidates_keep_their_index(model, point
 
 def test_the_plan_serves_the_output_that_is_farthest_from_its_tolerance(existing, measure, points):
     family = Family.fit(existing.assign(w=existing["y"]), inputs=["x", "z"], outputs=["y", "w"], process="process")
-    runs = measure(points(12), noise=0.01)
+    runs = measure(points(12), noise=0.01).sort_values("x")  # so each sensor was dead for one spell
     runs = runs.assign(y=runs["y"].where(runs["x"] < 0.4), w=runs["y"].where(runs["x"] > 0.6))
-    model = family.migrate(runs)
+    mended = measure(pd.DataFrame({"x": [0.5], "z": [0.5]})).assign(w=lambda run: run["y"])
+    model = family.migrate(pd.concat([runs, mended], ignore_index=True))
     for_y, for_w = (plan(model, 1, tolerance={name: 0.001})["x"].iloc[0] for name in "yw")
     assert for_y > 0.5 > for_w
 
@@ -142,6 +143,7 @@ def test_the_plan_serves_the_output_that_is_farthest_from_its_tolerance(existing
         (1, {"levels": {"X": [1]}}, "Did you mean 'x'"),
         (1, {"levels": {"x": ["high"]}}, "not a finite number"),
         (1, {"steps": {"x": 0}}, "above zero"),
+        (1, {"steps": {"x": 1e-30}}, "step of 'x' is 1e-30"),
         (1, {"ranges": {"x": (1, 0)}}, "lowest first"),
         (1, {"ranges": {"x": 1}}, "two ends"),
         (1, {"steps": {"x": "0.1"}}, "above zero"),
@@ -218,3 +220,25 @@ def test_only_a_cautious_verification_keeps_off_the_far_side_of_a_lone_failure(f
     model, failed = family.migrate(measure(points(15) * [0.2, 1])), {"x": [0.5], "z": [0.5]}
     careful, bold = (plan_verification(model, 6, failed=failed, cautious=way)["x"].max() for way in (True, False))
     assert careful < 0.6 < bold
+
+
+def test_new_settings_come_before_repeats_that_were_not_achieved_exactly(either_family, measure):
+    grid = GRID.settings(either_family.migrate())
+    model = either_family.migrate(measure(grid.head(4) + 0.01))
+    space = Space(levels=GRID.levels, cost="1 + 1000 * (x > 0.9)")
+    assert settings(plan(model, 4, space).query("rank <= 2")) == settings(grid.tail(2))
+
+
+def test_a_step_wider_than_the_range_leaves_its_low_end(model):
+    assert set(plan(model, 2, Space(ranges={"x": (0.15, 0.8)}, steps={"x": 1e12}))["x"]) == {0.15}
+
+
+def test_an_argument_of_the_wrong_kind_is_named(family, model, tmp_path):
+    for step in (plan, plan_verification, Space().region, lambda m: advise(m, 1), lambda m: verify(m, model.runs, 1)):
+        with pytest.raises(SimilitudeError, match=r"not a Family\. Give family\.migrate"):
+            step(family)
+    for step in (rehearse, lambda m: loop(m, print, 1, budget=1, journal=tmp_path / "loop.json")):
+        with pytest.raises(SimilitudeError, match="takes a Family, not a Model"):
+            step(model)
+    with pytest.raises(SimilitudeError, match=r"Space\(candidates=table\)"):
+        plan(model, 1, model.runs)

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy.stats import chi2
 
-from similitude import SimilitudeError
-from similitude.campaign import Space, verify
+from similitude import Family, SimilitudeError
+from similitude.campaign import Space, plan_verification, verify
 
 
 @pytest.fixture
@@ -102,3 +102,27 @@ def test_repeats_that_were_not_achieved_exactly_cannot_pass_a_model(family, meas
     repeats = made + 0.003 * np.random.default_rng(0).normal(size=made.shape)
     result = verify(family.migrate(rippled(made)), rippled(repeats), "3 %")
     assert (result.verdict, len(result.repeats)) == ("too few runs", 10)
+
+
+def test_the_verdict_names_an_input_that_its_runs_never_varied(model, measure):
+    space = Space(expected={"z": 0.4}, steps={"z": 0.25})
+    result = verify(model, measure(plan_verification(model, 6, space)), "5 %", space.region(model))
+    assert result.verdict == "pass"
+    assert str(result).endswith("covers z only at 0.4, where these runs were made, and not the region's 0 to 1.")
+    assert len(result.uncovered) == 1
+    assert verify(model, measure(plan_verification(model, 6)), "5 %").uncovered == ()
+
+
+def test_the_verdict_names_the_categories_that_its_runs_lack(existing):
+    table = existing.assign(z=existing["z"].rank(method="dense").map({1: "air", 2: "H2", 3: "CH4", 4: "N2"}))
+    model = Family.fit(table, inputs=["x", "z"], outputs=["y"], process="process").migrate()
+    runs = pd.DataFrame({"x": [0.1, 0.5, 0.9], "z": ["air", "H2", "air"], "y": 4.0})
+    region = Space(levels={"z": ["air", "H2", "N2"]}).region(model)
+    [sentence] = verify(model, runs, 1, region).uncovered
+    assert "does not cover z = N2, which" in sentence
+
+
+def test_the_verdict_names_the_runs_that_lack_an_output(existing, measure, points):
+    family = Family.fit(existing.assign(w=existing["y"]), inputs=["x", "z"], outputs=["y", "w"], process="process")
+    runs = measure(points(6)).assign(w=lambda table: table["y"].drop([1, 4]))
+    assert verify(family.migrate(), runs, 1).uncovered == ("w was not tested at the runs that lack it: 1, 4.",)

@@ -13,11 +13,12 @@ import pandas as pd
 
 from similitude.campaign import accuracy
 from similitude.campaign.accuracy import Tolerances, count_of
+from similitude.campaign.arguments import check_family
 from similitude.campaign.command import Command
 from similitude.campaign.execution import Result, Runner, Simulation
 from similitude.campaign.journal import History, Journal, Ledger
 from similitude.campaign.planning import LARGEST_BATCH, NothingLeft, plan, plan_verification
-from similitude.campaign.space import Space
+from similitude.campaign.space import Space, space_of
 from similitude.campaign.stopping import Advice, advise
 from similitude.campaign.verification import Verification, seen, verify
 from similitude.columns import Table, Uncertainty
@@ -86,6 +87,7 @@ def loop(
         executor: Where they run. For Dask, give `client.get_executor()`. The default is one by one, in this thread.
         timeout: Seconds after which a run counts as failed.
     """
+    check_family(family)
     earlier = pd.DataFrame() if runs is None else family.schema.frame(runs, "runs")
     start = family.migrate(earlier, configuration, uncertainty=uncertainty)
 
@@ -93,7 +95,7 @@ def loop(
         return family.migrate(table, start.configuration, uncertainty=uncertainty)
 
     ledger = Journal(Path(journal), start, earlier)
-    return Loop(ledger, fit, tolerance, space or Space(), budget, batch).run(simulation, executor, timeout, observer)
+    return Loop(ledger, fit, tolerance, space_of(space), budget, batch).run(simulation, executor, timeout, observer)
 
 
 @dataclass(frozen=True, eq=False)

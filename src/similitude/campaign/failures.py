@@ -37,6 +37,14 @@ def written_off(risk: Array, failures: int) -> Mask:
     return risk >= max(float(np.sort(risk)[-most]), 0.5)
 
 
+def among_neighbours(runs: Array, marked: Mask) -> Array:
+    """(n,) the share of the other runs that are marked, weighted by their nearness to each run."""
+    weights = (np.vstack(list(_squared_distances(runs, runs))) + 1e-12) ** (-POWER / 2)
+    np.fill_diagonal(weights, 0)
+    shares: Array = weights @ marked / weights.sum(axis=1)
+    return shares
+
+
 def _nearby(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
     """Shepard's interpolation of 1 at the failures and 0 at the other runs.
 

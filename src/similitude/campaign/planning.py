@@ -1,25 +1,29 @@
 """Choose the next runs, and put them in the order that suits the rig."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from similitude import suggestion
 from similitude.arrays import Array, Mask
-from similitude.campaign import accuracy
+from similitude.campaign import accuracy, gaps
 from similitude.campaign.accuracy import Tolerances
+from similitude.campaign.arguments import check_model
 from similitude.campaign.failures import nearest
-from similitude.campaign.space import Space, encoded, risks, written_off
+from similitude.campaign.space import Space, encoded, risks, space_of, written_off
 from similitude.columns import Table, label
 from similitude.errors import DataError, SettingError
 from similitude.model import Model
 from similitude.schema import as_given
+from similitude.suggestion import Aim
 from similitude.tolerance import Tolerance
 
 SAME_SETTING = 1e-3  # of the ranges: settings closer than this are one
 LARGEST_BATCH = 500
 DRAWS_PER_CHECK = 4
+CAUTION = 4  # the power of the chance of success: a failure wastes a run and may harm the rig
 
 
 class NothingLeft(DataError):
@@ -45,32 +49,32 @@ def plan(
         tolerance: Errors count in its terms, and the outputs that are farthest from it are favoured.
         repeats: Whether a setting may be run again, once too few new ones are left.
     """
+    check_model(model)
     _check_count(count)
-    space = space or Space()
+    space = space_of(space)
     region = space.region(model, failed)
     tolerances = accuracy.by_output(tolerance, model.schema, required=False)
     weights = _weights(model, tolerances, region)
     relative = {name: allowed.basis == "reading" for name, allowed in tolerances.items()}
-    waiting = encoded(model, pending, "pending runs")
-    queue = pd.DataFrame(model.schema.decode(waiting))
+    waiting, points = encoded(model, pending, "pending runs"), encoded(model, region, "region's points")
+
+    def aim(k: int, x: Array) -> Aim:
+        name = model.outputs[k]
+        area = suggestion.thinned(points[gaps.measurable(model, name, points)])
+        return Aim(k, weights[k], relative.get(name), area, (1 - gaps.risk(model, name, x)) ** CAUTION)
 
     def best(within: Space, how_many: int) -> pd.DataFrame:
         settings = _open_settings(model, within, waiting, failed)
-        fresh = ~_among(model, within, settings, model.measured.x)
-        settings = _not_empty(settings if repeats and fresh.sum() < how_many else settings[fresh])
-        risk = risks(model, settings, failed)
-        safe = _safest(risk, how_many)
-        # A failure wastes a run and may harm the rig, so its chance is charged at more than its face value.
-        cost = within.costs(model, settings[safe]) / (1 - risk[safe].clip(max=0.99)) ** 4
-        return model.suggest(
-            min(how_many, len(cost)),
-            settings[safe],
-            pending=queue,
-            cost=cost,
-            region=region,
-            weights=weights,
-            relative=relative,
-        )
+        visited = _visits(model, within, settings)
+        risk, tried = risks(model, settings, failed), visited(model.measured.x) > 0
+        allowed = tried & repeats
+        allowed[~tried] = _safest(risk[~tried], how_many)
+        settings = _not_empty(settings[allowed])
+        x = encoded(model, settings, "settings")
+        cost = within.costs(model, settings) / (1 - risk[allowed].clip(max=0.99)) ** CAUTION
+        aims = [aim(k, x) for k in suggestion.weighed(weights)]
+        held = suggestion.held_back(model, aims, waiting, visited)[allowed]
+        return settings.iloc[suggestion.choose(model, aims, min(how_many, len(x)), x, cost, held, waiting)]
 
     chosen = best(space, count)
     if (free := [name for name in space.slow if name not in space.levels]) and space.candidates is None:
@@ -97,11 +101,12 @@ def plan_verification(
     `pending` holds the verification runs that are already planned or done. `repeats` allows fitted settings once
     there are no others. `cautious` spares a rig the parts of the region where a run is more likely to fail than not.
     """
+    check_model(model)
     _check_count(count)
-    space = space or Space()
+    space = space_of(space)
     taken = encoded(model, pending, "pending runs")
     settings = _open_settings(model, space, taken, failed)
-    if (fresh := ~_among(model, space, settings, model.measured.x)).any() or not repeats:
+    if (fresh := _visits(model, space, settings)(model.measured.x) == 0).any() or not repeats:
         settings = _not_empty(settings[fresh])
     if cautious:
         settings = settings[_safest(risks(model, settings, failed), count)]
@@ -128,7 +133,7 @@ def _open_settings(model: Model, space: Space, waiting: Array, failed: Table | N
     if (sound := ~written_off(model, risks(model, settings, failed), failed)).any():
         settings = settings[sound]
     closed = np.vstack([waiting, encoded(model, failed, "failed runs")])
-    return _not_empty(settings[~_among(model, space, settings, closed)])
+    return _not_empty(settings[_visits(model, space, settings)(closed) == 0])
 
 
 def _not_empty(settings: pd.DataFrame) -> pd.DataFrame:
@@ -137,43 +142,47 @@ def _not_empty(settings: pd.DataFrame) -> pd.DataFrame:
     return settings
 
 
-def _among(model: Model, space: Space, settings: pd.DataFrame, runs: Array) -> Mask:
-    """Which settings are those of these runs.
+def _visits(model: Model, space: Space, settings: pd.DataFrame) -> Callable[[Array], Array]:
+    """From some runs to how many of them are at each of the settings.
 
     An input that cannot be set does not tell settings apart. An achieved value stands for the level or step that is
     nearest to it, if that is within a twentieth of the range.
     """
-    if not len(runs):
-        return np.zeros(len(settings), dtype=bool)
-    x, runs = encoded(model, settings, "settings"), runs.copy()
+    x = encoded(model, settings, "settings")
     owners = [variable.name for variable in model.schema.inputs for _ in range(variable.width)]
-    for k, name in enumerate(owners):
-        if name in space.levels or name in space.steps or space.candidates is not None:
+    stepped = [name in space.levels or name in space.steps or space.candidates is not None for name in owners]
+    settable = [name not in space.expected for name in owners]
+
+    def count(runs: Array) -> Array:
+        runs = runs.copy()
+        for k in np.flatnonzero(stepped) if len(runs) else ():
             values = np.unique(x[:, k])
             closest = values[np.searchsorted((values[1:] + values[:-1]) / 2, runs[:, k])]
             runs[:, k] = np.where(np.abs(closest - runs[:, k]) < 0.05, closest, runs[:, k])
-    settable = [name not in space.expected for name in owners]
-    return nearest(x[:, settable], runs[:, settable]) < SAME_SETTING
+        return suggestion.visits(x[:, settable], runs[:, settable], SAME_SETTING)
+
+    return count
 
 
 def _safest(risk: Array, count: int) -> Mask:
     """The settings that are more likely to work than not. If there are none, the least risky tenth."""
-    if (risk < 0.5).any():
+    if (risk < 0.5).any() or not len(risk):
         return risk < 0.5
     safest: Mask = risk <= np.quantile(risk, min(max(0.1, count / len(risk)), 1))
     return safest
 
 
-def _weights(model: Model, tolerances: dict[str, Tolerance], region: pd.DataFrame) -> dict[str, float] | None:
+def _weights(model: Model, tolerances: dict[str, Tolerance], region: pd.DataFrame) -> list[float]:
     """By output, the square of its expected error over its tolerance, bounded so that none is ignored or takes all."""
     if not tolerances or len(model.outputs) == 1:
-        return None
-    band = model.predict(region.head(128), noise=False)
-    scores = {
-        name: allowed.score(accuracy.deviation(band, f"{name}_lower", f"{name}_upper"), band[name])
-        for name, allowed in tolerances.items()
-    }
-    return {name: float(np.clip(scores.get(name, 0), 0.2, 2)) ** 2 for name in model.outputs}
+        return [1.0] * len(model.outputs)
+    points = region.iloc[:: -(-len(region) // 128)]
+    bands, x = model.predict(points, noise=False), encoded(model, points, "region's points")
+    scores = {}
+    for name, allowed in tolerances.items():
+        band = bands[gaps.measurable(model, name, x)]
+        scores[name] = allowed.score(accuracy.deviation(band, f"{name}_lower", f"{name}_upper"), band[name])
+    return [float(np.clip(scores.get(name, 0), 0.2, 2)) ** 2 for name in model.outputs]
 
 
 def _representatives(values: "pd.Series[float]") -> list[float]:

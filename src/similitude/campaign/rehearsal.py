@@ -9,7 +9,8 @@ import pandas as pd
 from similitude.arrays import Array
 from similitude.campaign import accuracy
 from similitude.campaign.accuracy import Tolerances, count_of
-from similitude.campaign.space import Space
+from similitude.campaign.arguments import check_family
+from similitude.campaign.space import Space, space_of
 from similitude.columns import numbers, with_columns
 from similitude.errors import DataError, SettingError
 from similitude.family import Family
@@ -118,9 +119,10 @@ def rehearse(
         workers: Processes to work in, as joblib's `n_jobs`.
         progress: Called with the number of trials done and their total.
     """
+    check_family(family)
     if not isinstance(most_runs, int | np.integer) or not 1 <= most_runs <= MOST_RUNS:
         raise SettingError(f"Cannot rehearse {most_runs!r} runs. Give a whole number from 1 to {MOST_RUNS}.")
-    players, notes = _cast(family, space or Space())
+    players, notes = _cast(family, space_of(space))
     ways = [True, False] if compare else [True]
     if len(family.processes) == 1 and not _has_base(family, players):
         ways = [False]

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from similitude.arrays import Array, Mask
 from similitude.campaign import failures
+from similitude.campaign.arguments import check_model
 from similitude.columns import Table, label, labels, numbers
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.even_points import even_points
@@ -28,6 +29,7 @@ ENOUGH = 1000
 REGION = 512
 CATEGORY = 0.25  # a failure warns of the same setting in another category as of one a third of a range away
 SLACK = 0.02  # of a range
+FINEST_STEP = 1e-9  # of a range
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +105,7 @@ class Space:
         return costs
 
     def _allowed(self, model: Model, fixed: Mapping[str, Any]) -> pd.DataFrame:
+        check_model(model)
         variables = self._variables(model.schema)
         if self.candidates is not None:
             table = model.schema.frame(self.candidates, "candidates")
@@ -147,6 +150,11 @@ class Space:
                     raise SettingError(
                         f"The level {outside[0]:g} of {variable.name!r} is outside its range. Change one of them."
                     )
+            if (step := self.steps.get(variable.name, np.inf)) < FINEST_STEP * variable.span:
+                raise SettingError(
+                    f"The step of {variable.name!r} is {step:g}, under a billionth of its range. "
+                    "Give the step that the rig can set, or none."
+                )
             variables.append(variable)
         return variables
 
@@ -176,7 +184,7 @@ class Space:
             cells = pd.DataFrame({name: list(dict.fromkeys(levels))})
             variable.encode(cells, "levels")
             return (labels(cells[name]).to_numpy() if variable.levels else numbers(cells, name, "levels"))[places]
-        step = self.steps.get(name, variable.span)
+        step = min(self.steps.get(name, np.inf), variable.span)
         return (variable.low + step * places).round(9 - int(np.log10(step)))
 
     def _within_limits(self, schema: Schema, table: pd.DataFrame, configuration: Mapping[str, Any]) -> Mask:
@@ -209,6 +217,15 @@ def _name(rule: Rule) -> str:
     return getattr(rule, "__name__", str(rule))
 
 
+def space_of(space: Space | None) -> Space:
+    if not isinstance(space, Space | None):
+        raise SettingError(
+            f"The space must be a campaign.Space, not a {type(space).__name__}. "
+            "For a table of allowed settings, give Space(candidates=table)."
+        )
+    return space or Space()
+
+
 def encoded(model: Model, table: Table | None, role: str) -> Array:
     """(n, d) settings in the unit box. A row that lacks an input, such as one not yet measured, is at its middle."""
     if table is None or not len(frame := model.schema.frame(table, role)):
@@ -233,6 +250,10 @@ def risks(model: Model, settings: pd.DataFrame, failed: Table | None) -> Array:
     """The chance that a run at each setting fails."""
     if not len(bad := encoded(model, failed, "failed runs")):
         return np.zeros(len(settings))
-    scale = np.where(model.schema.categorical, CATEGORY, 1)
-    x = encoded(model, settings, "settings")
-    return failures.risk(x * scale, bad * scale, model.measured.x * scale, len(model.inputs))
+    x, bad, good = (for_distances(model, x) for x in (encoded(model, settings, "settings"), bad, model.measured.x))
+    return failures.risk(x, bad, good, len(model.inputs))
+
+
+def for_distances(model: Model, x: Array) -> Array:
+    """Encoded settings, with the categories drawn closer together."""
+    return x * np.where(model.schema.categorical, CATEGORY, 1)

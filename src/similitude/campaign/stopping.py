@@ -3,7 +3,7 @@
 Error means the gap between a prediction and a fresh measurement, over the region: what `verify` will see.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,9 +11,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from similitude.arrays import Array, Mask
-from similitude.campaign import accuracy
+from similitude.campaign import accuracy, gaps
 from similitude.campaign.accuracy import Tolerances, count_of, rms
-from similitude.campaign.space import points_of
+from similitude.campaign.arguments import check_model
+from similitude.campaign.space import encoded, points_of
 from similitude.columns import Table
 from similitude.model import Model
 from similitude.tolerance import Tolerance
@@ -44,6 +45,7 @@ class Standing:
     more_runs: tuple[int, int | None]  # at least and at most, roughly; None if there is no end in sight
     likely_runs: int | None = None  # within `more_runs`; None if there is no telling
     crosses_zero: bool = False  # or comes close enough to it to swell a share of the reading
+    unmeasured: float = 0.0  # the share of the region that is left out, since runs there do not give this output
 
     def __str__(self) -> str:
         words = self.tolerance.describe
@@ -57,7 +59,8 @@ class Standing:
             "too noisy": f"{against}. Scatter alone, about {words(self.noise)}, puts that out of reach.",
         }[self.state]
         hint = " Its readings pass near zero, where a share of the reading allows no error: use '% of full scale'."
-        return f"{self.output}: {text}{hint if self.crosses_zero and self.state != 'done' else ''}"
+        gap = " " + gaps.describe("This", self.output, self.unmeasured) if self.unmeasured else ""
+        return f"{self.output}: {text}{hint if self.crosses_zero and self.state != 'done' else ''}{gap}"
 
 
 @dataclass(frozen=True)
@@ -106,10 +109,16 @@ class Advice:
 
 def advise(model: Model, tolerance: Tolerances, region: Table | None = None) -> Advice:
     """Judge the model against its tolerance over the points of `region`, by default the family's ranges."""
+    check_model(model)
     tolerances = accuracy.by_output(tolerance, model.schema)
     points = points_of(model, region)
     measured, curve = model.predict(points), model.predict(points, noise=False)
-    return Advice({name: _standing(model, name, allowed, measured, curve) for name, allowed in tolerances.items()})
+    x, standings = encoded(model, points, "region's points"), {}
+    for name, allowed in tolerances.items():
+        kept = gaps.measurable(model, name, x)
+        standing = _standing(model, name, allowed, measured[kept], curve[kept])
+        standings[name] = replace(standing, unmeasured=float((~kept).mean()))
+    return Advice(standings)
 
 
 def _standing(model: Model, name: str, tolerance: Tolerance, measured: pd.DataFrame, curve: pd.DataFrame) -> Standing:

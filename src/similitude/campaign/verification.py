@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from similitude.arrays import Array, Indices, Mask
-from similitude.campaign import accuracy
-from similitude.campaign.accuracy import Tolerances, count_of, rms
+from similitude.campaign import accuracy, gaps
+from similitude.campaign.accuracy import Tolerances, count_of, listed, rms
+from similitude.campaign.arguments import check_model
+from similitude.campaign.blind_spots import blind_spots
 from similitude.campaign.failures import nearest
 from similitude.campaign.planning import SAME_SETTING
 from similitude.campaign.space import encoded, points_of
@@ -62,6 +64,7 @@ class Verification:
     model: str  # its hash
     outputs: dict[str, Finding]  # those that have a tolerance
     repeats: tuple[int | str, ...]  # new measurements at fitted settings: they can fail a model, but not pass it
+    uncovered: tuple[str, ...] = ()  # a sentence for each part of the region that the verdict says nothing of
 
     @property
     def verdict(self) -> Verdict:
@@ -72,9 +75,9 @@ class Verification:
         headline = {"pass": "passes", "fail": "fails", "too few runs": "has too few runs to tell"}[self.verdict]
         lines = [f"Model {self.model[:12]} {headline}.", *map(str, self.outputs.values())]
         if self.repeats:
-            rows = ", ".join(map(str, self.repeats[:8])) + (", ..." if len(self.repeats) > 8 else "")
+            rows = listed(self.repeats)
             lines.append(f"Repeats of settings that it was fitted to can fail it, but do not count to a pass: {rows}.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.uncovered])
 
 
 def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | None = None) -> Verification:
@@ -84,6 +87,7 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
         runs: A fair sample of the region, such as `plan_verification` gives. Rows without results are passed over.
         region: The points where accuracy matters, which set the full scale. The default is the family's ranges.
     """
+    check_model(model)
     tolerances = accuracy.by_output(tolerance, model.schema)
     table = model.schema.frame(runs, "runs")
     if len(table) and not set(tolerances) & set(table.columns):
@@ -98,18 +102,23 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
         )
     points = points_of(model, region)
     x, readings = model.schema.encode(table, "runs"), _readings(model, table)
-    fresh = _untried(model, x, encoded(model, points, "region's points"))
-    predicted, span = model.predict(table), model.predict(points)
-    findings = {}
+    fresh = _untried(model, x, area := encoded(model, points, "region's points"))
+    predicted, everywhere = model.predict(table), model.predict(points)
+    findings, uncovered = {}, blind_spots(model, x, area)
     for name, allowed in tolerances.items():
+        span = everywhere[kept := gaps.measurable(model, name, area)]
         rows = ~np.isnan(values := readings[:, model.outputs.index(name)])
+        if not kept.all():
+            uncovered.append(gaps.describe("The verdict", name, float((~kept).mean())))
+        elif rows.any() and not rows.all():
+            uncovered.append(f"{name} was not tested at the runs that lack it: {listed(table.index[~rows])}.")
         band, values = predicted[rows], values[rows]
         shares = accuracy.shares(allowed, band[name].to_numpy() - values, values, span[name])
         inside = int(((band[f"{name}_lower"] <= values) & (values <= band[f"{name}_upper"])).sum())
         allowance = _allowance(allowed, name, band[fresh[rows]], span)
-        verdict, *errors = _judge(allowed, shares, fresh[rows], x[rows], len(points), allowance)
+        verdict, *errors = _judge(allowed, shares, fresh[rows], x[rows], len(span), allowance)
         findings[name] = Finding(name, allowed, verdict, len(values), errors[0], errors[1], errors[2], inside)
-    return Verification(model.hash, findings, tuple(table.index[~fresh]))
+    return Verification(model.hash, findings, tuple(table.index[~fresh]), tuple(uncovered))
 
 
 def seen(model: Model, runs: pd.DataFrame) -> Mask:

@@ -114,7 +114,8 @@ def _show_account(study: "Study", model: "Model", appraisal: "Appraisal") -> Non
     elif not advice.done:
         print(f"\n{advice}")
     elif checked and checked.verdict == "pass" and studies.is_frozen(study, model):
-        print("\nStop: the tolerance is met, and the model passes its verification runs. Next: `similitude report`.")
+        stop = "Stop: the tolerance is met, and the model passes its verification runs."
+        print("", " ".join([stop, *checked.uncovered, "Next: `similitude report`."]), sep="\n")
     else:
         print(f"\n{advice} Next: `similitude {'verify' if studies.awaits_verification(study) else 'plan --verify'}`.")
 
