@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from openpyxl.styles import Font
 
 from similitude import SimilitudeError, read_table
 from similitude.tables import TableWarning, write_table
@@ -54,6 +55,7 @@ def test_columns_are_given_by_their_letters(saved, columns):
         RUNS + MORE + ",,152.75\n",
         RUNS + MORE + "\nall,0.4833333333333333,152.75\n",
         RUNS + ",0.5,15.42\n" + MORE + ",0.47,35.5\n,,\n,0.48,25.46\n",
+        RUNS + MORE + ",0.47,35.5\n",
         RUNS + "\n" + MORE + ",0.47,35.5\n",
     ],
 )
@@ -114,3 +116,35 @@ def test_same_may_be_a_level(saved, tmp_path):
             "rig": ["a", '"'],
         }
     assert read_table(saved("swirl,x\nsame,1\nopposite,2\nsame,4\n"))["swirl"].tolist() == ["same", "opposite", "same"]
+
+
+@pytest.mark.parametrize("name", ["A", "Rig A"])
+def test_ditto_marks_between_spaces(saved, name):
+    table = read_table(saved(f'rig   fuel   x\n{name}   H2   1\n"   "   2\n"   CH4   4\n'))
+    assert table.to_dict("list") == {"rig": [name] * 3, "fuel": ["H2", "H2", "CH4"], "x": [1, 2, 4]}
+
+
+def test_tables_under_different_titles_are_not_joined_unasked(saved):
+    path = saved("# Rig A\nx,y\n1,2\n2,5\n\n# Rig B\nx,y\n1,3\n2,7\n")
+    with pytest.raises(SimilitudeError, match=r"line 6: 'Rig B' .* last_row = 5 .* header = 7 .* header = 2"):
+        read_table(path)
+    assert read_table(path, last_row=5)["y"].tolist() == [2, 5]
+    assert read_table(path, header=7)["y"].tolist() == [3, 7]
+    with pytest.warns(TableWarning, match="the header again"):
+        assert read_table(path, header=2)["y"].tolist() == [2, 5, 3, 7]
+    with pytest.warns(TableWarning, match="the header again"):
+        assert len(read_table(saved(2 * "# Rig A\nx,y\n1,2\n2,5\n"))) == 4
+
+
+def test_numbers_that_are_struck_through_are_not_read(workbook):
+    def struck(*places):
+        def change(book):
+            for place in places:
+                book["a"][place].font = Font(strike=True)
+
+        return workbook({"a": [["x", "y"], [1, 2.5], [2, 99], [3, 4.5]]}, change)
+
+    with pytest.warns(TableWarning, match="row 3: commented out"):
+        assert read_table(struck("A3", "B3")).to_dict("list") == {"x": [1, 3], "y": [2.5, 4.5]}
+    with pytest.raises(SimilitudeError, match=r"row 3, column 'y': '99 \(struck out\)' is not a number"):
+        read_table(struck("B3"))

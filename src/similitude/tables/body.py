@@ -93,7 +93,27 @@ class Body:
         for k in header.filled:
             if same.any():
                 same[same] = mask(pc.equal(self.grid.column(k, rows[same]), header.cells[k]))
+        if header is self.layout.names and self.options.header is None:
+            self._refuse_other_titles(header, rows[same])
         return self._without(rows, same, "the header again")
+
+    def _refuse_other_titles(self, names: Row, repeats: Lines) -> None:
+        """Tables under different titles may be of different processes."""
+        grid = self.grid
+        if not len(repeats):
+            return
+        filled = np.flatnonzero(grid.filled)
+        earlier = [Row.of(grid, row).cells for row in filled[filled < names.index]]
+        for repeat in repeats:
+            title = Row.of(grid, filled[np.searchsorted(filled, repeat) - 1])
+            if (title.comment or len(title.filled) == 1 < len(names.filled)) and not (
+                title.is_data or title.is_rule or title.cells in earlier
+            ):
+                raise DataError(
+                    f"{grid.place(title.index)}: {shown(' '.join(filter(None, title.cells)))} heads another table. "
+                    f"Set last_row = {grid.lines[title.index] - 1} to read the first, or header = {grid.lines[repeat]} "
+                    f"to start at this one. If they are all one, set header = {grid.lines[names.index]}."
+                )
 
     def _without_footer(self, rows: Lines) -> Lines:
         """Without the closing rows of words, if a gap sets them apart or they are a sentence under numbers."""

@@ -22,7 +22,7 @@ from similitude.tables.options import ReadOptions
 _SEPARATORS = ("\t", ";", ",", "|", " ", "  ")
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "latin_1"]
 _SAMPLE = 300_000  # characters that the separator is chosen on
-_WORD = re.compile(r'"([^"]*)"(?!\S)|((?:\([^()]{0,60}\)|\[[^\[\]]{0,60}\]|\S)+)')
+_WORD = re.compile(r'"(?!\s+"(?!\S))([^"]*)"(?!\S)|((?:\([^()]{0,60}\)|\[[^\[\]]{0,60}\]|\S)+)')
 _GAP = r"\s{2,}|\t"
 
 
@@ -140,7 +140,7 @@ def _split(lines: Strings, source: str, separator: str, *, whole: bool = True) -
 def _words(line: str, separator: str) -> list[str]:
     """Quotes and brackets hold a cell together, and a unit in brackets stays with the name before it."""
     if separator != " ":
-        return [cell.strip('"') for cell in re.split(_GAP, line)]
+        return [cell if cell == '"' else cell.strip('"') for cell in re.split(_GAP, line)]
     words: list[str] = []
     for quoted, bare in _WORD.findall(line):
         named = bool(words) and words[-1][-1:].isalnum() and not spellings.is_number(words[-1])

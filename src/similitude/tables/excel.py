@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import openpyxl
@@ -79,12 +80,19 @@ class _Workbook:
     def _open(self, *, results: bool) -> "closing[Any]":
         return closing(openpyxl.load_workbook(io.BytesIO(self.content), True, data_only=results, keep_links=False))
 
+    @cached_property
+    def _strikes(self) -> bool:
+        """Whether any font is struck through. Asking each cell for its font is slow."""
+        return any(b"strike" in self.archive.read(part) for part in self.archive.namelist() if "styles" in part)
+
     def _grid(self, sheet: Any) -> Grid:
         source = f"{self.source}, sheet {sheet.title!r}"
         xml = self.archive.read(sheet._worksheet_path)  # a streamed sheet tells of neither formulas nor merges
         rows, blank_results = [], set()
         for r, cells in enumerate(_rows(sheet, source)):
             row = [_spelled(cell) for cell in cells]
+            if self._strikes:
+                _mark_struck(row, cells)
             blank_results |= {(r, c) for c, cell in enumerate(cells) if not row[c] and cell.data_type != "n"}
             rows.append(row)
         if _FORMULA.search(xml):
@@ -131,6 +139,17 @@ def _spelled(cell: Any) -> str:
         return f"{Decimal(repr(value)).scaleb(2):.20f}".rstrip("0").rstrip(".") + "%"
     text = repr(value)
     return f"{text}0" if _EITHER_WAY.fullmatch(text) else text
+
+
+def _mark_struck(row: list[str], cells: tuple[Any, ...]) -> None:
+    """A row whose numbers are all struck through becomes a comment. Among sound ones, such a number becomes text."""
+    numbers = [k for k, text in enumerate(row) if spellings.is_number(text)]
+    struck = [k for k in numbers if cells[k].font.strike]
+    if len(struck) == len(numbers) > 1:
+        row[0] = f"# {row[0]}"
+        return
+    for k in struck:
+        row[k] += " (struck out)"
 
 
 def _fill_down(rows: list[list[str]], reference: str) -> None:

@@ -37,7 +37,7 @@ def interpret(grid: Grid, options: ReadOptions, *, name: str = "", notes: Sequen
     if options.columns:
         grid = grid.cropped(options.places)
     layout = find_layout(grid, options)
-    _note_layout(grid, layout, remarks)
+    _note_layout(grid, layout, options, remarks)
     rows = Body(grid, layout, options, remarks).rows()
     cells, units = _named_cells(grid, layout, rows, options, remarks)
     faults = {}
@@ -75,9 +75,11 @@ def interpret(grid: Grid, options: ReadOptions, *, name: str = "", notes: Sequen
     return Sheet(frame, grid.lines[rows], units, name, "sheet", tuple(remarks.notes), tuple(remarks.warnings), faults)
 
 
-def _note_layout(grid: Grid, layout: Layout, remarks: Remarks) -> None:
+def _note_layout(grid: Grid, layout: Layout, options: ReadOptions, remarks: Remarks) -> None:
     above = np.flatnonzero(grid.filled[: layout.names.index if layout.names else layout.start])
-    if (
+    if len(above) and options.header:
+        remarks.notes.append(f"Left out {grid.span(above)}: above the header.")
+    elif (
         not grid.spaced
         and sum(row.is_data and len(row.numbers) > 1 for row in map(partial(Row.of, grid), above[:HEAD])) > 1
     ):

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+import pyarrow.compute as pc
 
 from similitude.arrays import Array, Mask
 from similitude.errors import DataError
-from similitude.tables.grid import Grid, matches, shown
+from similitude.tables.grid import Grid, mask, matches, shown
 from similitude.tables.layout import Row
 from similitude.tables.numerals import Numerals
 from similitude.tables.sheet import Lines
@@ -58,15 +59,18 @@ def unlabelled(grid: Grid, rows: Lines) -> Mask:
     if len(rows) < 3:
         return found
     column = cache(lambda k: Numerals.of(grid.column(k, rows)).values)
-    headless = matches(grid.column(min(Row.of(grid, rows[0]).filled), rows), "")
+    heads = grid.column(min(Row.of(grid, rows[0]).filled), rows)
+    headless = matches(heads, "")
+    headless &= 2 * headless.sum() < len(rows)  # where only a group's first run is named, an empty cell says nothing
     opens = np.r_[True, grid.filled[rows[1:] - 1] == 0]
     closes = np.r_[opens[1:], True]
     tail = np.arange(len(rows)) >= len(rows) - TAIL
-    group = np.maximum.accumulate(np.where(opens, np.arange(len(rows)), 0))
+    renamed = np.r_[True, mask(pc.not_equal(heads[1:], heads[:-1]))]
+    groups = np.maximum.accumulate(np.where([opens, renamed], np.arange(len(rows)), 0), axis=1)
     after = 0
     for k in np.union1d(np.flatnonzero(headless | closes)[:MOST_SUSPECTS], np.flatnonzero(tail)).tolist():
         row, others = Row.of(grid, rows[k]), np.flatnonzero(~found[:k])
-        starts = {0, after, max(after, int(group[max(k - 1, 0)]))}
+        starts = {0, after, *np.maximum(after, groups[:, max(k - 1, 0)]).tolist()}
         if not any(_beyond_luck(row, k, others[others >= start], column, headless[k]) for start in starts):
             continue
         alone = (headless[k] or opens[k]) if closes[k] else (headless[k] and not headless[k + 1])
@@ -108,7 +112,7 @@ def _beyond_luck(row: Row, place: int, runs: Lines, column: Callable[[int], Arra
             room = np.ptp(known) if is_mean else np.abs(known - value).min()  # a sum may be little more than one run
             luck *= 2 * rounding / max(room, 2 * rounding)
             telling += 1
-    return luck < LUCK and (headless or telling > 1)
+    return luck < 3 * LUCK if headless else luck < LUCK and telling > 1
 
 
 def _rounding(cell: str, value: float) -> float:
