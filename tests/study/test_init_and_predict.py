@@ -9,7 +9,7 @@ import pytest
 
 from similitude import Study, read_table
 from similitude.cli import main
-from similitude.errors import SettingError
+from similitude.errors import DataError, SettingError
 from similitude.study.draft import Choices, draft
 
 
@@ -243,6 +243,13 @@ def test_tabs_of_one_name_in_two_workbooks_are_one_process_only_if_the_user_says
     assert (existing.process.unique().tolist(), len(existing)) == (names, 2 * len(old))
 
 
+def test_workbooks_of_one_name_in_two_folders_are_not_merged(run, old):
+    one, two = two_workbooks(old, lambda table: table.assign(y=1.5 * table.y))
+    Path("later").mkdir()
+    printed = run("init", one, Path(two).rename(Path("later", one)), "--process", "file/sheet", status=2)
+    assert "would both give the process 'one/a'" in printed
+
+
 def test_a_copy_of_a_workbook_counts_once(run, old):
     run("init", *two_workbooks(old, lambda table: table))
     assert len(Study.open(".").existing) == len(old)
@@ -267,3 +274,26 @@ def test_dates_and_times_get_no_role(tmp_path, old, spelling, days):
     guessed = draft([path], tmp_path, Choices())
     assert (guessed.document["process"], list(guessed.document["inputs"])) == ("engine", ["x"])
     assert guessed.unused == {"Logged": "dates or times"}
+
+
+def test_labels_that_the_new_runs_lack_are_no_input(run, old):
+    old.assign(shift=["early", "late"] * 9).to_csv("old.csv", index=False)
+    Path("new.csv").write_text("x,y\n1.5,25\n2.5,69\n")
+    assert "not in the new runs" in run("init", "old.csv", "--runs", "new.csv")
+    assert list(Study.open(".").inputs) == ["x"]
+
+
+def test_a_loggers_mark_for_no_reading_is_not_learned_from(make, old):
+    tables = {"old.csv": old.assign(y=old.y.mask(old.index == 3, -999))}
+    with pytest.raises(DataError, match=r"old.csv, row 5: column 'y' holds -999, .* `missing`"):
+        make(tables)
+    assert len(make(tables, files='missing = ["-999"]').existing) == len(old) - 1
+    assert make({"old.csv": old.assign(y=(-10 * old.y).mask(old.index == 3, -999))}).existing.y.iloc[3] == -999
+
+
+def test_a_row_that_is_left_out_is_named_with_its_tab(run, old):
+    with pd.ExcelWriter("old.xlsx") as book:
+        for tab, rows in old.groupby("process"):
+            pd.concat([rows[["x", "y"]], rows[["y"]].sum().to_frame().T]).to_excel(book, sheet_name=tab, index=False)
+    printed = run("init", "old.xlsx")
+    assert all(f"old.xlsx[{tab}]: Left out row 11: a summary" in printed for tab in "ab")

@@ -73,12 +73,18 @@ def without_copied_tables(table: pd.DataFrame, settings: Settings, notes: list[s
 
 def _refuse_namesakes(places: "pd.Series[str]", process: "pd.Series[str]", settings: Settings) -> None:
     """Tabs of one name that are no copies may be one rig on two days, or "Sheet1" of two rigs."""
-    patterns = [PurePosixPath(entry.path) for entry in settings.files if entry.process_from in ("sheet", "zone")]
+    by_tab = ("sheet", "zone", FILE_AND_SHEET)
+    patterns = [PurePosixPath(entry.path) for entry in settings.files if entry.process_from in by_tab]
     firsts: dict[str, str] = {}
     for row, name in process[~places.duplicated()].items():
         path = sheets.path_in(str(row))
         tabbed = any(PurePosixPath(path) == pattern or fnmatchcase(path, str(pattern)) for pattern in patterns)
         if tabbed and name not in settings.processes and (first := firsts.setdefault(name, path)) != path:
+            if PurePosixPath(first).stem == PurePosixPath(path).stem:
+                raise SettingError(
+                    f"{first} and {path} would both give the process {name!r}. Rename one of the files, or add "
+                    f'[processes."{name}"] to {FILE_NAME} if they hold the same process.'
+                )
             raise SettingError(
                 f"{first} and {path} each have a sheet or zone {name!r}. If those are different processes, set "
                 f'`process_from = "{FILE_AND_SHEET}"` in {FILE_NAME}, or "file" if each file is one process. If they '

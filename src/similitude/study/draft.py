@@ -61,7 +61,9 @@ def draft(paths: Sequence[Path], folder: Path, choices: Choices) -> Draft:
         "outputs": None if choices.outputs is None else _columns(choices.outputs, table.columns),
         "configuration": None if choices.configuration is None else list(configured),
     }
-    found, unused = _roles(table, process, source, given, marks)
+    run_sheets = {path: read_sheets(path, **choices.reading) for path in choices.runs}
+    unused = _unrecorded(table, process, run_sheets) | roles.unused_columns(table)
+    found, unused = _roles(table, process, source, given, marks, unused)
     named_by_column = source in table.columns and source not in found["configuration"]
     document: dict[str, Any] = {
         "format": FORMAT,
@@ -89,8 +91,8 @@ def draft(paths: Sequence[Path], folder: Path, choices: Choices) -> Draft:
             entry["process_from"] = kind
         document["files"].append(entry)
     runs = []
-    for path in choices.runs:
-        mine = [(sheet, _named(sheet, used, path)) for sheet in read_sheets(path, **choices.reading)]
+    for path, own in run_sheets.items():
+        mine = [(sheet, _named(sheet, used, path)) for sheet in own]
         runs.append({"path": _path_from(folder, path), **choices.reading, **_spelling(mine, used, units)})
     if choices.process in ("sheet", "zone"):
         tabs = Counter(sheet.name for k, (_, sheet) in enumerate(sheets) if sheet.name and (part == k).any())
@@ -162,16 +164,25 @@ def _whole_tables(sheets: Sequence[tuple[Path, Sheet]], source: str) -> "pd.Seri
     return pd.Series([str(path) if source == "file" else f"{path}[{sheet.name}]" for path, sheet in sheets])
 
 
+def _unrecorded(table: pd.DataFrame, process: "pd.Series[str]", runs: Mapping[Path, Sequence[Sheet]]) -> dict[str, str]:
+    """The columns of labels that vary within a process and that the new runs lack, which so cannot be inputs."""
+    names = [name for name in table.columns if roles.is_text(table[name])]
+    names = [name for name in names if table[name].groupby(process).nunique().max() > 1] if runs else []
+    recorded = {name for path, own in runs.items() for sheet in own for name in _named(sheet, names, path).values()}
+    return {name: "not in the new runs" for name in names if name not in recorded}
+
+
 def _roles(
     table: pd.DataFrame,
     process: "pd.Series[str]",
     source: str,
     given: Mapping[str, list[str] | None],
     marks: Mapping[str, str],
+    unlikely: Mapping[str, str],
 ) -> tuple[dict[str, list[str]], dict[str, str]]:
     """The columns of each role, and why the others have none."""
     stated = [name for names in given.values() for name in names or ()]
-    unused = {name: why for name, why in roles.unused_columns(table).items() if name not in stated}
+    unused = {name: why for name, why in unlikely.items() if name not in stated}
     free = [name for name in table.columns if name not in unused and name != source]
     fixed = [name for name in roles.configuration_columns(table[free], process) if name not in stated]
     unused |= {

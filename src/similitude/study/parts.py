@@ -66,10 +66,12 @@ def read_parts(folder: Path, entry: FileSettings, names: Collection[str], proces
         before = len(parts)
         for sheet in sheets:
             headers |= dict.fromkeys(sheet.frame.columns)
-            notes += [text if Path(path).name in text else f"{path}: {text}" for text in sheet.warnings]
             within = [sheet.name] if len(sheets) > 1 or "sheet" in entry.reading else []
             within += [entry.reading["columns"]] if "columns" in entry.reading else []
             place = f"{path}[{' '.join(within)}]" if within else path
+            for text in sheet.warnings:
+                origin = path if text.startswith(f"Left out {sheet.kind}") else place
+                notes.append(text if Path(path).name in text else f"{origin}: {text}")
             part = part_of(sheet, path, place, entry, names, notes)
             if len(part.frame.columns):
                 named = {process: _process_of(sheet, path, entry.process_from)} if entry.process_from else {}

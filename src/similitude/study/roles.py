@@ -18,6 +18,7 @@ DETERMINED = 0.6  # the share of a column's variance that the columns before it 
 _PROCESS_WORDS = {"process", "article", "rig", "specimen", "serial", "variant", "build", "design", "model", "name"}
 _RECORD_WORDS = {"run", "test", "point", "index", "id", "no", "nr", "number", "row", "case", "sample", "unnamed"}
 _REMARK_WORDS = {"date", "timestamp", "operator", "note", "notes", "comment", "comments", "remarks", "status", "source"}
+_REMARK_WORDS |= {"by", "tested", "engineer", "technician", "initials"}
 _SPREAD_WORDS = {"sd", "std", "stdev", "sigma", "u", "unc", "uncertainty", "err", "error"}
 _SHEET_COLUMNS = {"rank", "purpose", "run_cost", "model_hash"}
 _SHEET_ENDINGS = {"achieved", "expected", "predicted", "lower", "upper"}

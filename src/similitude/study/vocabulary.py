@@ -16,6 +16,7 @@ from similitude.tables import name_key
 from similitude.units import STANDARD_ATMOSPHERE, absolute_offset, convert, convert_difference, same_unit
 
 FAULT = "(fault)"  # a column that says what is wrong with a row, which matters only if the row is used
+_NO_READING = (-999, -999.9, -999.25, -9999, -9999.9, -99999)  # as data loggers write it
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def settle(columns: Vocabulary, settings: Settings, parts: Sequence[Part], notes
 
 
 def translate(part: Part, columns: Vocabulary) -> pd.DataFrame:
-    """The part in the study's units and spellings. Text where a number belongs becomes NaN and a `FAULT`."""
+    """The part in the study's units and spellings. Text or a lone -999 where a number belongs is a `FAULT`."""
     values: dict[str, Any] = {}
     faults = np.full(len(part.frame), None)
     for name, cells in sorted(part.frame.items(), key=lambda item: columns[str(item[0])].difference):
@@ -80,6 +81,13 @@ def translate(part: Part, columns: Vocabulary) -> pd.DataFrame:
         numbers = as_numbers(cells)
         for row in np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy()):
             faults[row] = faults[row] or f"column {name!r} holds {str(cells.iloc[row])!r}, which is not a number"
+        if (absent := np.isin(numbers, _NO_READING)).any() and not (
+            numbers[~absent] < numbers[absent].max() / 10
+        ).any():
+            for row in np.flatnonzero(absent):
+                faults[row] = (
+                    faults[row] or f"column {name!r} holds {numbers[row]:g}, which loggers write for no reading"
+                )
         source = part.units.get(name) or part.units.get(column.like) or column.unit
         if column.difference and same_unit(source, "%") and not same_unit(column.unit, "%"):
             values[name] = numbers / 100 * np.abs(values.get(column.like, np.nan))
