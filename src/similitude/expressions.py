@@ -114,8 +114,13 @@ class Expression:
     @property
     def text_names(self) -> set[str]:
         """The columns that it compares with text."""
+        return {name for name, _ in self.texts}
+
+    @property
+    def texts(self) -> list[tuple[str, str]]:
+        """The column and the text of each comparison such as fuel == "H2"."""
         comparisons = (node for node in ast.walk(self._tree) if isinstance(node, ast.Compare))
-        return {pair[0] for node in comparisons if (pair := _text_comparison(node))}
+        return [pair for node in comparisons if (pair := _text_comparison(node))]
 
     def evaluate(self, table: pd.DataFrame, units: Mapping[str, str] | None = None) -> Array:
         """A value for each row: NaN where a cell is empty or the arithmetic has no finite answer.

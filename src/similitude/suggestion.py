@@ -47,7 +47,7 @@ def suggest(
 ) -> pd.DataFrame:
     if not isinstance(count, int | np.integer) or count < 0:
         raise SettingError(f"The number of runs to suggest is {count!r}. Give a whole number.")
-    if min(weights) < 0 or not 0 < sum(weights) < np.inf:
+    if not 0 < _floats(weights).sum() < np.inf or min(weights) < 0:
         raise SettingError("The outputs' weights must not be negative, and one at least must be positive.")
     schema = model.schema
     if candidates is None:
@@ -143,10 +143,18 @@ def _pick(model: "Model", aims: Sequence[Aim], count: int, x: Array, factors: li
 
 
 def _prices(cost: ArrayLike | None, count: int) -> Array:
-    prices = np.ones(count) if cost is None else np.asarray(cost, dtype=float)
+    prices = np.ones(count) if cost is None else _floats(cost)
     if prices.shape != (count,) or not (np.isfinite(prices) & (prices > 0)).all():
         raise SettingError(f"The cost must be a positive number for each of the {count} candidates.")
     return prices
+
+
+def _floats(values: ArrayLike) -> Array:
+    """NaN for what is not numbers, which every check then refuses."""
+    try:
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        return np.array(np.nan)
 
 
 def _sample(x: Array, count: int) -> Indices:

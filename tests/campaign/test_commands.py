@@ -1,3 +1,4 @@
+import re
 import shlex
 import sys
 
@@ -5,6 +6,7 @@ import pandas as pd
 import pytest
 
 from similitude import Study, load
+from similitude.campaign import studies
 
 
 @pytest.fixture
@@ -198,3 +200,25 @@ def test_sorting_a_sheet_leaves_a_frozen_model_in_force(folder, similitude, froz
     sheet.write_text("\n".join([header, *reversed(lines)]))
     assert "keeps the frozen model" in similitude("fit", folder)[1]
     assert load(folder / "model.json").hash == frozen.hash
+
+
+def test_fit_and_verify_say_how_much_the_failures_left_out(folder, similitude, fill):
+    (folder / "runs").mkdir()
+    failures = [f"{x},{z},,failed" for x in (0.65, 0.9) for z in (0, 0.25, 0.5, 0.75)]
+    (folder / "runs/001.csv").write_text("\n".join(["x,z,y,status", *failures]))
+    similitude("plan", folder, "-n", 8)
+    fill()
+    printed = similitude("fit", folder)[1]
+    similitude("plan", folder, "--verify")
+    fill()
+    study = Study.open(folder)
+    allowed = studies.space(study).settings(model := study.saved_model())
+    for text in (printed, similitude("verify", folder)[1]):
+        [share] = re.findall(r"leaves out about (\d+) % of the allowed settings, where runs are likely to fail", text)
+        assert int(share) == round(100 * (1 - len(studies.region(study, model)) / len(allowed))) > 30
+
+
+def test_the_loop_shows_what_it_could_not_read_and_how_to_undo_the_failures(folder, similitude):
+    command = shlex.join([sys.executable, "-c", "print('y = 4 kPa')"])
+    printed = similitude("loop", folder, "--command", command, "--budget", 9, "--batch", 6)[1]
+    assert ("no number for y (it gave '4 kPa')" in printed, "runs/NNN.results/" in printed) == (True, True)

@@ -262,3 +262,9 @@ def test_an_executor_that_is_shut_down_is_named(family, tmp_path):
     with pytest.raises(SimilitudeError, match="fresh executor"):
         loop(family, solver(), "2 %", budget=2, journal=tmp_path / "j.json", executor=executor)
     assert [entry["status"] for entry in entries(tmp_path / "j.json")] == ["pending"]
+
+
+@pytest.mark.parametrize("given", [{"journal": None}, {"journal": "."}, {"timeout": "5"}])
+def test_a_journal_or_timeout_of_the_wrong_kind_is_named(family, tmp_path, given):
+    with pytest.raises(SimilitudeError, match=f"The {next(iter(given))} is"):
+        loop(family, print, "2 %", budget=1, **({"journal": tmp_path / "loop.json"} | given))

@@ -153,6 +153,9 @@ def test_the_plan_serves_the_output_that_is_farthest_from_its_tolerance(existing
         (1, {"limits": ["x > 2"]}, r"No setting .* \(x > 2\)"),
         (1, {"limits": ["x + 2"]}, "not a comparison"),
         (1, {"limits": ["open('f') == 1"]}, "no function"),
+        (1, {"cost": lambda table: [1, 2]}, "one value for each row"),
+        (1, {"expected": ["z"]}, "Give it by column"),
+        (1, {"expected": {"z": None}}, "expected value of 'z'"),
         (1, {"cost": "x - 2"}, "above zero"),
     ],
 )
@@ -242,3 +245,26 @@ def test_an_argument_of_the_wrong_kind_is_named(family, model, tmp_path):
             step(model)
     with pytest.raises(SimilitudeError, match=r"Space\(candidates=table\)"):
         plan(model, 1, model.runs)
+
+
+@pytest.fixture(scope="module")
+def fuelled(existing):
+    table = existing.assign(z=np.where(existing["z"] > 0.5, "H2", "CH4"))
+    return Family.fit(table, inputs=["x", "z"], outputs=["y"], process="process").migrate()
+
+
+@pytest.mark.parametrize("rule", [{"limits": 'z != "h2" or x < 0.5'}, {"cost": '1 + (z == "h2")'}])
+def test_a_misspelt_category_does_not_switch_a_rule_off(fuelled, rule):
+    with pytest.raises(SimilitudeError, match=r"'h2', which is not a category of 'z'.*'H2'"):
+        plan(fuelled, 1, Space(**rule))
+
+
+def test_candidates_keep_to_the_categories_that_can_be_set(fuelled):
+    table = pd.DataFrame({"x": [0.1, 0.5, 0.9], "z": ["H2", "CH4", "H2"]})
+    assert list(plan(fuelled, 3, Space(candidates=table, levels={"z": ["CH4"]})).index) == [1]
+
+
+@pytest.mark.parametrize("given", [{"cost": "x"}, {"weights": {"y": "high"}}])
+def test_suggest_refuses_text_for_a_number(model, given):
+    with pytest.raises(SimilitudeError, match="must"):
+        model.suggest(1, **given)

@@ -126,3 +126,7 @@ def test_the_verdict_names_the_runs_that_lack_an_output(existing, measure, point
     family = Family.fit(existing.assign(w=existing["y"]), inputs=["x", "z"], outputs=["y", "w"], process="process")
     runs = measure(points(6)).assign(w=lambda table: table["y"].drop([1, 4]))
     assert verify(family.migrate(), runs, 1).uncovered == ("w was not tested at the runs that lack it: 1, 4.",)
+
+
+def test_a_reading_of_zero_under_a_share_of_the_reading_is_explained(model, missed_by):
+    assert "y: fail. A reading is zero" in str(verify(model, missed_by(np.zeros(4)).assign(y=0.0), "2 %"))

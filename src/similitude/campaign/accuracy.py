@@ -62,3 +62,7 @@ def count_of(count: int, noun: str) -> str:
 def listed(items: Iterable[object], most: int = 8) -> str:
     words = [str(item) for item in items]
     return ", ".join(words[:most] + ["..."] * (len(words) > most))
+
+
+def leaves_out(subject: str, share: float, where: str) -> str:
+    return f"{subject} leaves out about {max(round(100 * share), 1)} % of the allowed settings, where {where}."

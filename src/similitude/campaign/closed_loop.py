@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -20,7 +21,7 @@ from similitude.campaign.journal import History, Journal, Ledger
 from similitude.campaign.planning import LARGEST_BATCH, NothingLeft, plan, plan_verification
 from similitude.campaign.space import Space, space_of
 from similitude.campaign.stopping import Advice, advise
-from similitude.campaign.verification import Verification, seen, verify
+from similitude.campaign.verification import Verification, seen, verify_within
 from similitude.columns import Table, Uncertainty
 from similitude.errors import DataError, SettingError
 from similitude.family import MOST_RUNS, Family
@@ -29,6 +30,10 @@ from similitude.schema import as_given
 
 FIRST_CHECKS, FURTHER_CHECKS, MOST_CHECKS = 5, 3, 14  # verification runs
 FAILURES_IN_A_ROW = 6
+_AFTER_A_FAULT = (
+    "Check the simulation. If the fault was its own, delete the journal, or in a study those runs' files under "
+    "runs/NNN.results/, or else later plans will keep away from their settings."
+)
 
 Ending = Literal["verified", "budget", "exhausted", "failing"]
 Observer = Callable[[int, dict[str, Any], Result], None]
@@ -54,7 +59,7 @@ class Outcome:
             "verified": f"The tolerance is met and verified, after {runs}.",
             "budget": f"The budget is spent, after {runs}, and the model is not verified.",
             "exhausted": f"No allowed setting is left, after {runs}, and the model is not verified.",
-            "failing": f"Stopped after {runs}, because the last {FAILURES_IN_A_ROW} all failed. Check the simulation.",
+            "failing": f"Stopped after {runs}, because the last {FAILURES_IN_A_ROW} all failed. {_AFTER_A_FAULT}",
         }[self.ending]
         standings = [*self.advice.outputs.values()] if self.ending != "failing" else []
         return "\n".join(map(str, [headline, *([self.verification] if self.verification else standings)]))
@@ -88,6 +93,8 @@ def loop(
         timeout: Seconds after which a run counts as failed.
     """
     check_family(family)
+    if not isinstance(journal, str | PathLike) or Path(journal).is_dir():
+        raise SettingError(f"The journal is {journal!r}. Name a file for the runs, such as 'loop.json'.")
     earlier = pd.DataFrame() if runs is None else family.schema.frame(runs, "runs")
     start = family.migrate(earlier, configuration, uncertainty=uncertainty)
 
@@ -161,7 +168,7 @@ class Loop:
         region = self.space.region(model, history.failed)
         advice = advise(model, self.tolerance, region)
         checks = history.verification[~seen(model, history.verification)]
-        verdict = verify(model, checks, self.tolerance, region) if len(checks) else None
+        verdict = verify_within(model, checks, self.tolerance, self.space, history.failed) if len(checks) else None
         left = self.budget - history.spent
 
         def end(ending: Ending) -> Outcome:
@@ -206,5 +213,5 @@ def _check(simulation: Simulation, executor: Executor | None, timeout: float | N
         simulation.check(names)
     if executor is not None and not isinstance(executor, Executor):
         raise SettingError("The executor must be a concurrent.futures.Executor. For Dask, give client.get_executor().")
-    if timeout is not None and not 0 < timeout < np.inf:
+    if timeout is not None and not (isinstance(timeout, Real) and 0 < timeout < np.inf):
         raise SettingError(f"The timeout is {timeout!r}. Give a number of seconds above zero.")

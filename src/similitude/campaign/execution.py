@@ -90,7 +90,7 @@ class Runner:
                 raise RunFailed(f"it returned {type(answer).__name__}, not the outputs by name")
             answer = {self.outputs[0]: answer}
         values = {name: value for name in self.outputs if isfinite(value := _number(answer, name))}
-        missing = ", ".join(name for name in self.outputs if name not in values)
+        missing = ", ".join(_as_given(answer, name) for name in self.outputs if name not in values)
         if values:
             values |= {name: value for name in self.measured if isfinite(value := _number(answer, name))}
         return Result(values, missing and f"no number for {missing}"[:LONGEST_NOTE])
@@ -121,6 +121,11 @@ def _number(answer: Mapping[str, Any], name: str) -> float:
         return float(value.item() if hasattr(value, "item") else value)
     except (KeyError, TypeError, ValueError):
         return float("nan")
+
+
+def _as_given(answer: Mapping[str, Any], name: str) -> str:
+    """An output's name, with any text that came in place of its number, such as "12 kPa"."""
+    return f"{name} (it gave {text!r})" if isinstance(text := dict(answer).get(name), str) else name
 
 
 def _describe(error: BaseException) -> str:

@@ -31,11 +31,6 @@ def measurable(model: Model, output: str, x: Array) -> Mask:
     return ~lost | lost.all()
 
 
-def describe(subject: str, output: str, share: float) -> str:
-    percent = max(round(100 * share), 1)
-    return f"{subject} leaves out about {percent} % of the region, where the runs do not give {output}."
-
-
 def _lacking(model: Model, output: str) -> Mask:
     """(n,) in the order of the runs."""
     lacking: Mask = np.isnan(model.measured.y[:, model.outputs.index(output)])

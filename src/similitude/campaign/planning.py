@@ -12,7 +12,7 @@ from similitude.campaign import accuracy, gaps
 from similitude.campaign.accuracy import Tolerances
 from similitude.campaign.arguments import check_model
 from similitude.campaign.failures import nearest
-from similitude.campaign.space import Space, encoded, risks, space_of, written_off
+from similitude.campaign.space import Space, encoded, risks, sound, space_of
 from similitude.columns import Table, label
 from similitude.errors import DataError, SettingError
 from similitude.model import Model
@@ -130,8 +130,7 @@ def _open_settings(model: Model, space: Space, waiting: Array, failed: Table | N
     settings = space.settings(model)
     if settings.duplicated(model.inputs).any():  # a table of candidates may list a setting twice: the cheaper stands
         settings = settings.iloc[np.argsort(space.costs(model, settings), kind="stable")].drop_duplicates(model.inputs)
-    if (sound := ~written_off(model, risks(model, settings, failed), failed)).any():
-        settings = settings[sound]
+    settings = settings[sound(model, settings, failed)]
     closed = np.vstack([waiting, encoded(model, failed, "failed runs")])
     return _not_empty(settings[_visits(model, space, settings)(closed) == 0])
 

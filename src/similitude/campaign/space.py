@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from similitude.arrays import Array, Mask
 from similitude.campaign import failures
 from similitude.campaign.arguments import check_model
-from similitude.columns import Table, label, labels, numbers
+from similitude.columns import Table, by_name, label, labels, numbers
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.even_points import even_points
 from similitude.expressions import Expression
@@ -44,7 +44,7 @@ class Space:
         slow: The inputs that are slow to change, slowest first.
         limits: Conditions that every run must meet.
         cost: The cost of a run.
-        candidates: A table of the allowed settings, in place of levels and steps.
+        candidates: A table of the allowed settings, in place of numeric levels and steps.
         complete: Adds to a table of settings any further columns that limits and cost read.
         units: The units of the columns that expressions read.
     """
@@ -61,9 +61,13 @@ class Space:
     units: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        for name in ("ranges", "levels", "steps", "expected", "units"):
+            object.__setattr__(self, name, by_name(getattr(self, name), name))
         for name in ("slow", "limits"):
-            if isinstance(given := getattr(self, name), str | Expression) or callable(given):
-                object.__setattr__(self, name, (given,))
+            alone = isinstance(given := getattr(self, name), str | Expression) or callable(given)
+            object.__setattr__(self, name, (given,) if alone else () if given is None else tuple(given))
+        if wrong := [name for name, value in self.expected.items() if not np.isscalar(value) or pd.isna(value)]:
+            raise SettingError(f"The expected value of {wrong[0]!r} is {self.expected[wrong[0]]!r}. Give one value.")
         if wrong := [name for name, step in self.steps.items() if not (_is_number(step) and step > 0)]:
             raise SettingError(f"The step of {wrong[0]!r} is {self.steps[wrong[0]]!r}. Give a number above zero.")
         if empty := [name for name, levels in self.levels.items() if np.isscalar(levels) or not len(levels)]:
@@ -76,12 +80,17 @@ class Space:
     def region(self, model: Model, failed: Table | None = None) -> pd.DataFrame:
         """The points where accuracy matters: those allowed, less those where runs are likely to fail."""
         points = self._allowed(model, {})
-        if (sound := ~written_off(model, risks(model, points, failed), failed)).any():
-            points = points[sound]
+        points = points[sound(model, points, failed)]
         if len(points) <= REGION:
             return points
         spread_evenly = self.candidates is None and self._grid_size(self._variables(model.schema), {}) > LARGEST_GRID
         return points.head(REGION) if spread_evenly else points.sample(REGION, random_state=0)
+
+    def failing_share(self, model: Model, failed: Table | None) -> float:
+        """How much of what is allowed the region leaves out."""
+        if not len(encoded(model, failed, "failed runs")):
+            return 0.0
+        return float(np.mean(~sound(model, self._allowed(model, {}), failed)))
 
     def contains(self, schema: Schema, runs: pd.DataFrame, configuration: Mapping[str, Any]) -> Mask:
         """Which runs are within the ranges and the limits, give or take the gap between commanded and achieved."""
@@ -97,7 +106,7 @@ class Space:
     def costs(self, model: Model, settings: pd.DataFrame) -> Array:
         if self.cost is None:
             return np.ones(len(settings))
-        costs = self._evaluate(self.cost, self._with_context(model.schema, settings, model.configuration))
+        costs = self._evaluate(self.cost, model.schema, self._with_context(model.schema, settings, model.configuration))
         if (wrong := ~((costs > 0) & np.isfinite(costs))).any():
             row = int(wrong.argmax())
             where = ", ".join(f"{name} = {settings[name].iloc[row]}" for name in model.inputs)
@@ -115,6 +124,8 @@ class Space:
                 values = numbers(table, variable.name, "candidates")
                 margin = 1e-9 * variable.span  # an end of the range may have come through a change of unit
                 table = table[(variable.low - margin <= values) & (values <= variable.high + margin)]
+            for name in (v.name for v in variables if v.levels and v.name in self.levels):
+                table = table[labels(table[name]).isin([label(level) for level in self.levels[name]])]
             kept = table[self._within_limits(model.schema, table, model.configuration)]
         elif self._grid_size(variables, fixed) <= LARGEST_GRID:
             axes = [self._at(v, (np.arange(n := self._count(v, fixed)) + 0.5) / n, fixed) for v in variables]
@@ -193,7 +204,7 @@ class Space:
         for limit in self.limits:
             if isinstance(limit, str) and not Expression.parse(limit).is_condition:
                 raise SettingError(f"The limit {limit!r} is not a comparison. Write it like 'phi * mach <= 3'.")
-            answers = np.nan_to_num(self._evaluate(limit, context))
+            answers = np.nan_to_num(self._evaluate(limit, schema, context))
             if callable(limit) and not np.isin(answers, (0, 1)).all():
                 raise SettingError(f"The limit {_name(limit)} gives numbers. Make it give True or False for each row.")
             allowed &= answers != 0
@@ -203,10 +214,20 @@ class Space:
         table = as_given(schema, table.assign(**configuration))
         return self.complete(table) if self.complete else table
 
-    def _evaluate(self, rule: Rule, table: pd.DataFrame) -> Array:
+    def _evaluate(self, rule: Rule, schema: Schema, table: pd.DataFrame) -> Array:
         if callable(rule):
-            return np.broadcast_to(np.asarray(rule(table), dtype=float), len(table))
-        return (rule if isinstance(rule, Expression) else Expression.parse(str(rule))).evaluate(table, self.units)
+            if (values := np.asarray(rule(table), dtype=float)).shape not in ((), (1,), (len(table),)):
+                raise SettingError(f"The function {_name(rule)} must give one value for each row of its table.")
+            return np.broadcast_to(values, len(table))
+        expression = rule if isinstance(rule, Expression) else Expression.parse(str(rule))
+        known = {variable.name: variable.levels for variable in schema.inputs if variable.levels}
+        for name, text in expression.texts:
+            if name in known and text not in known[name]:  # it would match no run, and so guard none
+                raise SettingError(
+                    f"The expression {expression.text!r} names {text!r}, which is not a category of {name!r}. "
+                    f"{did_you_mean(text, known[name])}"
+                )
+        return expression.evaluate(table, self.units)
 
 
 def _is_number(value: Any) -> bool:
@@ -241,9 +262,10 @@ def points_of(model: Model, region: Table | None) -> pd.DataFrame:
     return points
 
 
-def written_off(model: Model, risk: Array, failed: Table | None) -> Mask:
-    """Which settings, at these risks, are outside the region."""
-    return failures.written_off(risk, len(encoded(model, failed, "failed runs")))
+def sound(model: Model, settings: pd.DataFrame, failed: Table | None) -> Mask:
+    """Which settings the failures leave in the region. They never take all."""
+    lost = failures.written_off(risks(model, settings, failed), len(encoded(model, failed, "failed runs")))
+    return ~lost | lost.all()
 
 
 def risks(model: Model, settings: pd.DataFrame, failed: Table | None) -> Array:

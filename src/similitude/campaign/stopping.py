@@ -59,8 +59,9 @@ class Standing:
             "too noisy": f"{against}. Scatter alone, about {words(self.noise)}, puts that out of reach.",
         }[self.state]
         hint = " Its readings pass near zero, where a share of the reading allows no error: use '% of full scale'."
-        gap = " " + gaps.describe("This", self.output, self.unmeasured) if self.unmeasured else ""
-        return f"{self.output}: {text}{hint if self.crosses_zero and self.state != 'done' else ''}{gap}"
+        if self.unmeasured:
+            text += " " + accuracy.leaves_out("This", self.unmeasured, f"the runs do not give {self.output}")
+        return f"{self.output}: {text}{hint if self.crosses_zero and self.state != 'done' else ''}"
 
 
 @dataclass(frozen=True)

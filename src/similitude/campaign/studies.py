@@ -10,7 +10,7 @@ from similitude.campaign.execution import Result
 from similitude.campaign.journal import History, alone_on
 from similitude.campaign.space import Space
 from similitude.campaign.stopping import Advice, advise
-from similitude.campaign.verification import Verification, places_among, seen, verify
+from similitude.campaign.verification import Verification, places_among, seen, verify_within
 from similitude.errors import DataError, ModelFileError
 from similitude.model import Model
 from similitude.model_file import load
@@ -87,7 +87,7 @@ def verification(study: Study, model: Model | None = None) -> Verification | Non
         return None
     runs = unseen(study, model)
     runs = runs[~seen(model, runs)]
-    return verify(model, runs, study.tolerances, region(study, model)) if len(runs) else None
+    return verify_within(model, runs, study.tolerances, space(study), study.failed) if len(runs) else None
 
 
 def freeze(study: Study, model: Model) -> Path:

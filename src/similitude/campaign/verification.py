@@ -1,6 +1,6 @@
 """Judge a frozen model on runs that it has not seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from similitude.campaign.arguments import check_model
 from similitude.campaign.blind_spots import blind_spots
 from similitude.campaign.failures import nearest
 from similitude.campaign.planning import SAME_SETTING
-from similitude.campaign.space import encoded, points_of
+from similitude.campaign.space import Space, encoded, points_of
 from similitude.columns import Table, numbers
 from similitude.errors import DataError
 from similitude.model import Model
@@ -48,6 +48,11 @@ class Finding:
     def __str__(self) -> str:
         if not self.runs:
             return f"{self.output}: too few runs. None has a result for it."
+        if np.isinf(self.error):
+            return (
+                f"{self.output}: {self.verdict}. A reading is zero, where {self.tolerance.describe()} allows no error. "
+                "Use '% of full scale', or empty the cell if its sensor was dead."
+            )
         words = self.tolerance.describe
         bounds = f"between {words(self.lower)} and {words(self.upper)}"
         if np.isinf(self.upper):
@@ -109,7 +114,7 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
         span = everywhere[kept := gaps.measurable(model, name, area)]
         rows = ~np.isnan(values := readings[:, model.outputs.index(name)])
         if not kept.all():
-            uncovered.append(gaps.describe("The verdict", name, float((~kept).mean())))
+            uncovered.append(accuracy.leaves_out("The verdict", (~kept).mean(), f"the runs do not give {name}"))
         elif rows.any() and not rows.all():
             uncovered.append(f"{name} was not tested at the runs that lack it: {listed(table.index[~rows])}.")
         band, values = predicted[rows], values[rows]
@@ -119,6 +124,15 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
         verdict, *errors = _judge(allowed, shares, fresh[rows], x[rows], len(span), allowance)
         findings[name] = Finding(name, allowed, verdict, len(values), errors[0], errors[1], errors[2], inside)
     return Verification(model.hash, findings, tuple(table.index[~fresh]), tuple(uncovered))
+
+
+def verify_within(model: Model, runs: Table, tolerance: Tolerances, space: Space, failed: Table) -> Verification:
+    """As `verify` over the space's region, and saying how much the failed runs took from that."""
+    result = verify(model, runs, tolerance, space.region(model, failed))
+    if not (share := space.failing_share(model, failed)):
+        return result
+    lost = accuracy.leaves_out("The verdict", share, "runs are likely to fail")
+    return replace(result, uncovered=(*result.uncovered, lost))
 
 
 def seen(model: Model, runs: pd.DataFrame) -> Mask:

@@ -96,6 +96,7 @@ def _off_plan(study: "Study") -> "pd.Series[bool]":
 
 def _show_account(study: "Study", model: "Model", appraisal: "Appraisal") -> None:
     from similitude.campaign import studies
+    from similitude.campaign.accuracy import leaves_out
 
     advice, explanations = appraisal.advice, appraisal.explanations
     standings = advice.outputs if advice else {}
@@ -104,6 +105,8 @@ def _show_account(study: "Study", model: "Model", appraisal: "Appraisal") -> Non
         print(f"\n{explanations[name]}")
         if name in standings:
             print(standings[name])
+    if advice and (share := studies.space(study).failing_share(model, study.failed)):
+        print(f"\n{leaves_out('The estimate', share, 'runs are likely to fail')}")
     if len(names) > SHOWN_OUTPUTS:
         print(f"\nThe other {len(names) - SHOWN_OUTPUTS} outputs are in `similitude report`.")
     _show_suspects(study, {name: appraisal.left_out[name] for name in names if explanations[name].suspects})

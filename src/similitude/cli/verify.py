@@ -21,8 +21,8 @@ def verify(
 
     The exit status is 0 for a pass, 1 for a fail, 3 for too few runs to tell, and 2 for bad input.
     """
-    from similitude import campaign
     from similitude.campaign import studies
+    from similitude.campaign.verification import verify_within
     from similitude.study.parts import listed
 
     study = open_study(folder)
@@ -36,7 +36,7 @@ def verify(
             "Plan some with `similitude plan --verify`, or give a table with --runs."
         )
     with progress_bar("Verifying"):
-        result = campaign.verify(judged, table, study.tolerances, studies.region(study, judged))
+        result = verify_within(judged, table, study.tolerances, studies.space(study), study.failed)
     print(result)
     if result.verdict == "pass":
         print(f"The verified model is kept as {studies.freeze(study, judged)}.")
