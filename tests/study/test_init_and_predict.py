@@ -297,3 +297,22 @@ def test_a_row_that_is_left_out_is_named_with_its_tab(run, old):
             pd.concat([rows[["x", "y"]], rows[["y"]].sum().to_frame().T]).to_excel(book, sheet_name=tab, index=False)
     printed = run("init", "old.xlsx")
     assert all(f"old.xlsx[{tab}]: Left out row 11: a summary" in printed for tab in "ab")
+
+
+@pytest.mark.parametrize(("name", "first"), [("Datum", 45352), ("Test day", 20240301), ("Time stamp", 1.7e9)])
+def test_dates_held_as_numbers_get_no_role(tmp_path, old, name, first):
+    old.insert(0, name, first + old.index // 3)
+    old.to_csv(path := tmp_path / "a.csv", index=False)
+    assert draft([path], tmp_path, Choices()).unused == {name: "dates or times"}
+
+
+def test_a_level_typed_in_two_ways_is_one(run, old):
+    old.insert(1, "fuel", ["H2", "h2", "H2", "Jet A", "Jet A", "JetA"] * 3)
+    old.to_csv("old.csv", index=False)
+    run("init", "old.csv")
+    assert Study.open(".").existing.fuel.value_counts().to_dict() == {"H2": 9, "Jet A": 9}
+
+
+def test_a_process_named_in_its_first_row_only_is_told_so(run, old):
+    old.assign(process=old.process.mask(old.process.duplicated())).to_csv("old.csv", index=False)
+    assert "Name the process in every row" in run("init", "old.csv", status=2)

@@ -55,6 +55,7 @@ def draft(paths: Sequence[Path], folder: Path, choices: Choices) -> Draft:
     process = (
         labels(table[source]) if source in table.columns else _whole_tables(sheets, source)[part].set_axis(part.index)
     )
+    process = process.ffill()  # the study refuses a row without a name, and says which
     marks = {name: m[1].lower() for each in names for header, name in each.items() if (m := _MARK.search(header))}
     given = {
         "inputs": None if choices.inputs is None else _columns(choices.inputs, table.columns),
@@ -73,7 +74,7 @@ def draft(paths: Sequence[Path], folder: Path, choices: Choices) -> Draft:
     }
     for name in found["inputs"]:
         if roles.is_text(table[name]):
-            document["inputs"][name]["categories"] = sorted(labels(table[name]).dropna().unique())
+            document["inputs"][name]["categories"] = _levels(table[name])
     for item in sorted(choices.tolerances, key=lambda item: "=" in item):
         name, text = _assignment(item, found["outputs"]) if "=" in item else ("", item)
         for output in [name] if name else found["outputs"]:
@@ -212,6 +213,13 @@ def _roles(
     used = {source, *inputs, *outputs, *configuration}
     unused = {name: unused.get(name, "") for name in table.columns if name not in used}
     return {"configuration": configuration, "inputs": inputs, "outputs": outputs}, unused
+
+
+def _levels(cells: "pd.Series[Any]") -> list[str]:
+    """Of labels that differ only in case or spacing, the commonest."""
+    counts = labels(cells).value_counts()
+    rarest_first = sorted(counts.index, key=lambda level: (-counts[level], level), reverse=True)
+    return sorted({name_key(level): level for level in rarest_first}.values())
 
 
 def _named(sheet: Sheet, names: Sequence[str], path: Path) -> dict[str, str]:

@@ -19,6 +19,7 @@ _PROCESS_WORDS = {"process", "article", "rig", "specimen", "serial", "variant", 
 _RECORD_WORDS = {"run", "test", "point", "index", "id", "no", "nr", "number", "row", "case", "sample", "unnamed"}
 _REMARK_WORDS = {"date", "timestamp", "operator", "note", "notes", "comment", "comments", "remarks", "status", "source"}
 _REMARK_WORDS |= {"by", "tested", "engineer", "technician", "initials"}
+_DATE_WORDS = {"date", "day", "datum", "fecha", "datetime", "timestamp", "stamp", "epoch"}
 _SPREAD_WORDS = {"sd", "std", "stdev", "sigma", "u", "unc", "uncertainty", "err", "error"}
 _SHEET_COLUMNS = {"rank", "purpose", "run_cost", "model_hash"}
 _SHEET_ENDINGS = {"achieved", "expected", "predicted", "lower", "upper"}
@@ -109,8 +110,8 @@ def is_text(cells: "pd.Series[Any]") -> bool:
 
 
 def _is_dates(cells: "pd.Series[Any]") -> bool:
-    if not is_text(cells):
-        return False
+    if not is_text(cells):  # a spreadsheet's count of days, or 20240301, or seconds since 1970
+        return bool(_words(str(cells.name)) & _DATE_WORDS and cells.min() > 30_000)
     texts = cells.dropna().drop_duplicates().head(MOST_SAMPLED).astype(str)
     return 2 * int(texts.str.fullmatch(_DATE_OR_TIME, case=False).sum()) > len(texts)
 
