@@ -52,7 +52,7 @@ def read_regular(content: bytes, source: str, options: ReadOptions) -> Sheet | N
     for decimal in "." if grid.separator == "," else ".,":
         frame = _parse(body, sample.frame, grid.separator, decimal)
         if frame is not None and len(frame) == rows and frame[: len(sample.frame)].equals(sample.frame):
-            if may_end_in_summary(frame.select_dtypes("number").to_numpy(dtype=float)):
+            if may_end_in_summary(frame[name].to_numpy() for name in frame if frame[name].dtype.kind in "if"):
                 return None
             return replace(sample, frame=frame, lines=first + np.arange(rows))
     return None

@@ -1,7 +1,7 @@
 """Find the rows of totals and averages under each group of runs, which would otherwise pass for runs."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 import numpy as np
@@ -84,13 +84,15 @@ def unlabelled(grid: Grid, rows: Lines) -> Mask:
     return found
 
 
-def may_end_in_summary(values: Array) -> bool:
-    """A quick and generous test of a long table's numbers (rows, columns), whose spellings are not at hand."""
-    runs, tail = np.ma.masked_invalid(values[:-TAIL]), values[-TAIL:]
-    near = np.isnan(tail)
-    for statistic in (runs.mean(axis=0), runs.sum(axis=0)):
-        near |= np.abs(tail - statistic.filled(np.nan)) <= (np.abs(tail) + runs.std(axis=0).filled(0)) / 20
-    return bool(near.all(axis=1).any())
+def may_end_in_summary(columns: Iterable[Array]) -> bool:
+    """A quick and generous test of a long table's numbers, whose spellings are not at hand."""
+    near = np.ones(TAIL, dtype=bool)
+    for column in columns:
+        runs, tail = column[:-TAIL], column[-TAIL:]
+        if near.any() and len(runs := runs[np.isfinite(runs)]):
+            gaps = np.abs(tail - [[runs.mean()], [runs.sum()]]).min(axis=0)
+            near &= ~(gaps > (np.abs(tail) + runs.std()) / 20)
+    return bool(near.any())
 
 
 def _beyond_luck(row: Row, place: int, runs: Lines, column: Callable[[int], Array], headless: bool) -> bool:
