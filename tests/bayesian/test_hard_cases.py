@@ -214,6 +214,12 @@ def test_known_uncertainties_weigh_the_runs_and_widen_the_interval(rigs, family)
     assert (curve["y_upper"] < found["y_upper"]).all()
 
 
+def test_runs_far_vaguer_than_the_spread_mostly_leave_a_good_guess_standing(rigs, family):
+    sd = 3 * rigs.rows(2.0, 300)["y"].std()
+    models = [family.migrate(rigs.rows(2.0, 3, seed, sd), uncertainty={"y": sd}) for seed in range(25)]
+    assert np.median([rigs.judge(model)[0] for model in models]) < 2 * rigs.judge(family.migrate())[0]
+
+
 def test_categories_are_inputs_and_a_new_level_is_learnt(rigs):
     def fuelled(table, fuels):
         fuel = np.resize(fuels, len(table))

@@ -16,6 +16,7 @@ from similitude.methods.bayesian.pool_likelihood import Sample
 from similitude.methods.bayesian.pool_search import Search
 from similitude.methods.bayesian.relatives import Relatives
 from similitude.methods.bayesian.sizes import expected_sizes
+from similitude.methods.bayesian.stated import like_a_relative
 from similitude.methods.bayesian.strays import clear, resolution_of_runs, side_of_runs
 from similitude.methods.bayesian.terms import Layout, layout
 from similitude.methods.bayesian.traits import EFFECTS, traits
@@ -46,12 +47,13 @@ class Candidates:
     def of(cls, relatives: Relatives, runs: Runs, configuration: Array, alone: bool) -> "Candidates":
         """With `alone`, the relatives lend only their ranges and a rough size."""
         x, n = relatives.even(runs.x), len(runs.y)
-        sign = side_of_runs(runs.y) if n else relatives.side
+        telling = n > 0 and (alone or not like_a_relative(relatives, runs))
+        sign = side_of_runs(runs.y) if telling else relatives.side
         usable = np.flatnonzero([bool(sign) or not pool.logarithmic for pool in relatives.pools])
         pools = [relatives.pools[k] for k in usable]
         scales = np.array([pool.logarithmic for pool in pools], dtype=np.intp)
-        sure = clear(sign * runs.y) | (not scales.any())  # only these place and size the bases
-        z = np.array([runs.y[sure], np.log(sign * runs.y[sure])] if scales.any() else [runs.y])
+        sure = (clear(sign * runs.y) | (not scales.any())) & telling  # only these place and size the bases
+        z = np.array([runs.y[sure], np.log(sign * runs.y[sure])] if scales.any() else [runs.y[sure]])
         kin = kinship(relatives, max(pools, key=lambda pool: pool.evidence), configuration.astype(float).tobytes())
         which, moves, odds = alignments(pools, x[sure & (not alone)], z[scales], kin.expected, relatives.movable)
         frames = Frames(usable[which], moves, _box(x), np.full(x.shape[1], 1 / (FREE_LENGTH * np.sqrt(x.shape[1]))))
@@ -67,11 +69,12 @@ class Candidates:
             odds[bases.frame] + marks @ EFFECTS["odds"] + OTHER_SIGN * (sign != relatives.side) * bases.logarithmic
         )
         priors = priors[rows] + np.where(own[rows], marks @ EFFECTS["odds_alone"], related)
-        resolution = 0.0 if sure.all() else resolution_of_runs(sign * runs.y, bases.at(view)[0][bases.logarithmic == 1])
-        logarithm = Logarithm(sign, resolution)
-        sizes = expected_sizes(bases, used, marks, order, known=n > 0 and not np.isnan(runs.sd).any())
+        logarithm = Logarithm(sign, 0.0)
+        if telling and not sure.all():
+            logarithm = Logarithm(sign, resolution_of_runs(sign * runs.y, bases.at(view)[0][bases.logarithmic == 1]))
         problems = problems_of(bases, view, lens.kernels(view, view), runs, logarithm)
-        if n > 1:
+        sizes = expected_sizes(bases, used, marks, order, problems.known if n and (runs.sd >= 0).all() else None)
+        if telling and n > 1:
             priors += _overreach(bases, problems.residuals[:, sure], n)
         return cls(relatives, runs, logarithm, kin, frames, bases, marks, priors, *sizes, problems)
 

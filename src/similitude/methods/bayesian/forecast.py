@@ -32,7 +32,7 @@ class Forecast:
         self.logarithmic, self.scale = np.unique(self.mixture.bases.logarithmic, return_inverse=True)
         self._probes = posterior.probes
         self._unknown = posterior.unknown(self._probes)
-        self._variances = self._unknown + posterior.scatter(self._probes.means, self._probes.uneven, True)
+        self._variances = self._unknown + posterior.white(self._probes.uneven, True)
         self.beliefs = self._by_scale(self.mixture.weights)
         self.votes = self._by_scale(self.mixture.weights * self._trust())
         self._coefficients, self._places = _coefficients(posterior)
@@ -165,7 +165,7 @@ class Forecast:
     def _ceiling(self) -> float:
         """The logarithm of the largest run, or of about the top of the bases once they are scaled to the runs."""
         y, bases = self.posterior.runs.y, self.mixture.bases
-        if not (self.logarithmic[-1] and len(y)):
+        if not (self.logarithmic[-1] and y.any()):
             return np.inf
         tops = bases.level + (self.posterior.problems.trusted.mean(axis=1) + 2) * bases.spread
         return float(max(np.log(np.abs(y).max()), self.votes[1][-1] @ tops))

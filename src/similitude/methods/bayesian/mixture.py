@@ -12,6 +12,7 @@ from similitude.methods.bayesian.evidence import Problems, signal, unexplained, 
 from similitude.methods.bayesian.frames import Frames, Lens, View
 from similitude.methods.bayesian.hypotheses import Hypotheses
 from similitude.methods.bayesian.relatives import Relatives
+from similitude.methods.bayesian.stated import WITHIN, Stated
 from similitude.methods.bayesian.strays import expected_by, linearised
 from similitude.methods.interface import Runs
 
@@ -46,7 +47,7 @@ def problems_of(bases: Hypotheses, view: View, kernels: Array, runs: Runs, logar
             noise = np.maximum(sd, logarithm.resolution * ((u <= 0) | (u.min() < 0)))  # a limit blurs no other reading
             (logs, sizes), sd = linearised(u, noise, expected_by(base, u)), np.where(rows, noise, sd)
         else:
-            logs, sizes = np.log(u), u
+            logs, sizes = linearised(u, WITHIN * sd, np.exp(base.clip(-300, 300))) if sd.any() else (np.log(u), u)
         z, slopes = np.where(rows, logs, z), np.where(rows, sizes, slopes)
     spread = bases.spread[:, None]
     unit = slopes * spread
@@ -85,7 +86,7 @@ class Posterior:
         self.fitted = (
             mixture.variances[:, : features.shape[2]] * (self.alpha.mT @ features)[:, 0]
         )  # (P, F) coefficients
-        self.spread = mixture.bases.spread[:, None]
+        self.spread, self.stated = mixture.bases.spread[:, None], Stated.of(runs)
         self.probes = self._sight_of(view.take(slice(n, None)), kernels[:, :, n:])  # spread over the range
 
     @cached_property
@@ -117,8 +118,14 @@ class Posterior:
 
     def scatter(self, means: Array, uneven: Array, noise: bool) -> Array:
         """(P, m) the variance that they could not."""
-        variances: Array = white(self.mixture.variances, uneven, noise) * self.spread**2
-        return variances + self._stated_variance(means) if noise and self._stated.any() else variances
+        variances = self.white(uneven, noise)
+        if noise and any(self.stated):
+            return variances + self.stated.variance(means, self.mixture.bases.logarithmic)
+        return variances
+
+    def white(self, uneven: Array, noise: bool) -> Array:
+        """(P, m) the same without the stated uncertainty."""
+        return white(self.mixture.variances, uneven, noise) * self.spread**2
 
     def variances(self, sight: Sight, noise: bool) -> Array:
         return self.unknown(sight) + self.scatter(sight.means, sight.uneven, noise)
@@ -140,22 +147,6 @@ class Posterior:
         jacobian = np.where(logarithmic, (readings * self.mixture.logarithm.sign > 0) / sizes, 1.0)
         student = 0.375 / np.sqrt(variances) * (1 + (z - sight.means) ** 2 / variances / 4) ** -2.5
         return np.asarray(self.mixture.weights @ (student * jacobian))
-
-    @cached_property
-    def _stated(self) -> Array:
-        """The runs' known uncertainty as an absolute and a relative sd, of which the steadier one is used."""
-        given = ~np.isnan(self.runs.sd) & (self.runs.y != 0)
-        if not given.any() or not self.runs.sd[given].any():
-            return np.zeros(2)
-        forms = np.array([self.runs.sd[given], self.runs.sd[given] / np.abs(self.runs.y[given])])
-        steadier = np.argmin((forms.std(axis=1) / forms.mean(axis=1)).round(9))
-        return np.asarray(np.sqrt((forms**2).mean(axis=1)) * (np.arange(2) == steadier))
-
-    def _stated_variance(self, means: Array) -> Array:
-        absolute, relative = self._stated
-        in_logs = (absolute * np.exp(-np.clip(means, -300, 300))).clip(max=1) + relative
-        sd: Array = np.where(self.mixture.bases.logarithmic[:, None], in_logs, absolute + relative * np.abs(means))
-        return sd * sd
 
 
 @cache

@@ -8,6 +8,7 @@ from similitude.arrays import Array
 from similitude.methods.bayesian.frames import leaning
 from similitude.methods.bayesian.hypotheses import AFFINE, ALONE, PROPORTIONAL, SAME, SLACK, Hypotheses
 from similitude.methods.bayesian.pool import Pool
+from similitude.methods.bayesian.stated import narrowing
 from similitude.methods.bayesian.terms import LINEAR, NOISE, OFF, TERMS, Layout
 from similitude.methods.bayesian.traits import EFFECTS
 
@@ -15,17 +16,20 @@ BLIND = {"trend": 0.3, "tilted_gain": 0.06}  # sd along an input that no relativ
 
 
 def expected_sizes(
-    found: Hypotheses, pools: list[Pool], traits: Array, order: Layout, known: bool
+    found: Hypotheses, pools: list[Pool], traits: Array, order: Layout, known: Array | None
 ) -> tuple[Array, Array]:
-    """(H, T) the prior median of each term's log variance, and 0 for those that are pinned there."""
+    """(H, T) the prior median of each term's log variance, and 0 for those that are pinned there.
+
+    `known` (H, n) are the runs' variances, if all were stated.
+    """
     of, reach = order.of, found.reach[:, None]
     sizes = np.array([_in_pool(pool, order) for pool in pools])[found.frame] + traits @ _effects(order)
     sizes[:, of["proportion"]] += np.minimum(reach, 0.5 * reach + 0.8).clip(max=4) + OFF * found.logarithmic[:, None]
     for name, size in BLIND.items():
         sizes[:, of[name].start + pools[0].blind] = np.log(size)
     sizes[found.kind == ALONE] = order.alone - 0.5 * np.log(len(pools[0].relevance)) * (order.tier == LINEAR)
-    if known:
-        sizes -= 2.0 * (order.tier == NOISE)
+    if known is not None:
+        sizes += np.where(order.tier == NOISE, -2.0, (narrowing(known) * (found.kind != ALONE))[:, None])
     free = np.ones_like(sizes)
     proportional, affine = (found.kind == PROPORTIONAL) & (found.logarithmic == 0), found.kind == AFFINE
     for rows, name, size in (
