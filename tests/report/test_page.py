@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from similitude import SimilitudeError, Study, __version__
-from similitude.campaign import Finding, Standing, studies
+from similitude.campaign import Finding, Standing, Verification, studies
 from similitude.explanation import Explanation
 from similitude.report import page, write_report
 from similitude.report.verdict import Judgement, Verdict
@@ -60,6 +60,11 @@ def test_the_worst_output_sets_the_verdict_with_the_figure_that_fit_gives(make_s
     assert "Outside tolerance: 1 output. Within tolerance: 1 output. No tolerance: 1 output." in text
     assert f"How large is the error? {standing.tolerance.describe(standing.estimate)} tolerance For pt5" in text
     assert "says nothing of pt4" in text
+
+
+def test_the_verdict_repeats_what_the_verification_did_not_cover():
+    verification = Verification("hash", {}, (), ("No run tested the other fuel.",))
+    assert Verdict([], None, verification).cautions == ["No run tested the other fuel."]
 
 
 @pytest.mark.parametrize(("misses", "error", "cautions"), [(1, 1.0, 0), (6, 1.0, 1), (1, 5.0, 1)])

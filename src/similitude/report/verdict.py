@@ -181,6 +181,8 @@ class Verdict:
             )
         if self.advice and (free := [j.name for j in self.judgements if not j.standing]):
             found.append(f"The verdict says nothing of {listed(free)}, for want of a tolerance.")
+        if self.verification:
+            found += self.verification.uncovered
         return found
 
     @property
