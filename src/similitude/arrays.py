@@ -12,7 +12,8 @@ MOST_LISTED = 256  # values; packing halves the size of a longer array, and is m
 class _Stored:
     """Tells pydantic to store an array as its shape and its values in row order.
 
-    A short one lists its `values`, with null for NaN. A long one has their bytes in `base64`, in the `packed` type.
+    A short one lists its `values`, with null for NaN. A long one, or one with an infinity, has their bytes
+    in `base64`, in the `packed` type.
     """
 
     def __init__(self, dtype: type, packed: str) -> None:
@@ -25,7 +26,7 @@ class _Stored:
         return core_schema.no_info_plain_validator_function(self._read, serialization=write)
 
     def _write(self, array: NDArray[Any]) -> dict[str, Any]:
-        if array.size > MOST_LISTED:
+        if array.size > MOST_LISTED or np.isinf(array).any():
             return {"shape": array.shape, "base64": b64encode(array.astype(self.packed).tobytes()).decode()}
         return {"shape": array.shape, "values": np.where(array == array, array, None).ravel().tolist()}  # type: ignore[call-overload]
 

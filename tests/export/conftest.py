@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from similitude import Family
-from similitude.methods.interface import Band
+from similitude.methods.interface import NO_LIMITS, Band
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,9 @@ class Formula:
     def predict(self, x, level, noise):
         value, below, above = np.broadcast_arrays(*self.band(*x.T))
         return Band(value, value - below, value + above)
+
+    def unclipped(self):
+        return self, NO_LIMITS
 
 
 @pytest.fixture(scope="session")

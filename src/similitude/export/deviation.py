@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from similitude.arrays import Array
-from similitude.export.domain import Domain, shares
+from similitude.export.domain import Domain
 
 SPREAD = 6000  # points all over the ranges
 HUNT = 800  # then, in each round, this many close to the worst so far
@@ -28,7 +28,7 @@ class Deviation:
 @dataclass(frozen=True, eq=False)
 class Trial:
     points: Array  # (n, inputs)
-    bands: Array  # (outputs, 3, n) the model's
+    bands: Array  # (outputs, 3, n) the model's, before clipping
     deviations: list[Deviation]
 
 
@@ -37,15 +37,15 @@ def try_out(domain: Domain, export: Callable[[Array], Array], random: np.random.
     points = domain.draw(SPREAD, random)
     bands, exported = domain.bands(points), export(points)
     for count in LEADS:
-        worst = np.argsort(-shares(exported, bands).max(axis=0))[:count]
+        worst = np.argsort(-domain.shares(exported, bands).max(axis=0))[:count]
         more = domain.near(points[worst], domain.draw(HUNT, random), random)
         points = np.concatenate([points, more])
         bands, exported = np.dstack([bands, domain.bands(more)]), np.dstack([exported, export(more)])
-    gaps = np.abs(exported - bands)[:, 0].max(axis=1)
+    shares, gaps = domain.shares(exported, bands), np.abs(exported - domain.clipped(bands))[:, 0].max(axis=1)
     deviations = [
         Deviation(
             output.name, output.unit, float(share.max()), float(np.sqrt(np.mean(share[:SPREAD] ** 2))), float(gap)
         )
-        for output, share, gap in zip(domain.model.schema.outputs, shares(exported, bands), gaps, strict=True)
+        for output, share, gap in zip(domain.model.schema.outputs, shares, gaps, strict=True)
     ]
     return Trial(points, bands, deviations)

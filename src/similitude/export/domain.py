@@ -80,8 +80,24 @@ class Domain:
         pairs = zip(self.inputs, points.T, strict=True)
         return pd.DataFrame({v.name: np.array(v.levels)[x.astype(int) - 1] if v.levels else x for v, x in pairs})
 
+    @cached_property
+    def limits(self) -> Array:
+        """(outputs, 2) the plateaus at which the model is clipped, or infinities."""
+        pairs = zip(self.model.surrogates, self.model.schema.outputs, strict=True)
+        return np.array([surrogate.unclipped()[1] - output.offset for surrogate, output in pairs])
+
     def predict(self, points: Array) -> pd.DataFrame:
-        return self.model.predict(self.frame(points), level=self.level, noise=self.noise)
+        """Before clipping: those curves are smooth, and their interval has a width to measure deviations in."""
+        return self._unclipped.predict(self.frame(points), level=self.level, noise=self.noise)
+
+    def clipped(self, bands: Array) -> Array:
+        """(..., outputs, 3, n)"""
+        low, high = self.limits.T[..., None, None]
+        return bands.clip(low, high)
+
+    def shares(self, exported: Array, bands: Array) -> Array:
+        """(..., outputs, n) the largest deviation among the value and the bounds, over the width of the interval."""
+        return np.asarray(np.abs(exported - self.clipped(bands)).max(axis=-2) / widths(bands))
 
     def bands(self, points: Array) -> Array:
         return self.bands_in(self.predict(points))
@@ -94,6 +110,10 @@ class Domain:
             raise DataError(f"The model's {names[finite.argmin()]!r} is not finite in all of the ranges. Narrow them.")
         return bands.reshape(len(self.model.outputs), 3, -1)
 
+    @cached_property
+    def _unclipped(self) -> Model:
+        return replace(self.model, surrogates=tuple(each.unclipped()[0] for each in self.model.surrogates))
+
 
 def widths(bands: Array) -> Array:
     """(..., n) the width of the interval of `bands` (..., 3, n), which deviations are measured in.
@@ -101,11 +121,6 @@ def widths(bands: Array) -> Array:
     Rounding is no deviation, so a width counts as at least a billionth of the value.
     """
     return np.maximum(bands[..., 2, :] - bands[..., 1, :], 1e-9 * np.abs(bands[..., 0, :]) + 1e-100)
-
-
-def shares(exported: Array, bands: Array) -> Array:
-    """(..., n) the largest deviation among the value and the two bounds, over the width of the interval."""
-    return np.asarray(np.abs(exported - bands).max(axis=-2) / widths(bands))
 
 
 def _bounded(variable: Variable, runs: pd.DataFrame, stated: Sequence[float] | None) -> Variable:

@@ -14,6 +14,7 @@ AIM = 0.5  # of the allowed deviation, at the points fitted: fresh ones are wors
 ENOUGH = 0.7  # of the allowed deviation, so that other points than ours are within it too
 DENSITY = 40  # samples for each centre, short of which detail may lie unseen between them
 PLENTY, PLENTY_IF_ROUGH = 20_000, 60_000  # samples that are enough for any number of centres
+LARGEST = 1e308  # stands for no limit, since each language spells infinity in its own way
 SAMPLES = (1, 2, 2, 2, 4, 4)  # thousands, for each of up to four inputs, in successive attempts
 
 
@@ -29,8 +30,8 @@ class Band:
     above: Curve
     zero: float  # the absolute zero, from which the curves count
     ratios: bool  # whether the gaps are between logarithms
-    positive: bool  # whether the model's bounds never pass it
     sign: int  # -1 if the curves are of the output's mirror image, in which `below` leads to the upper bound
+    limits: tuple[float, float]  # that the value and the bounds never pass
 
     @property
     def curves(self) -> tuple[Curve, Curve, Curve]:
@@ -41,7 +42,7 @@ class Band:
         value, below, above = (curve(t) for curve in self.curves)
         gaps = self.sign * np.array([0 * value, -below, above])
         band = value * np.exp(gaps) if self.ratios else value + gaps
-        return self.zero + self.sign * (np.maximum(band, 0) if self.positive else band)
+        return np.clip(self.zero + self.sign * band, *self.limits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,10 @@ def reduce(
             more[::3] = domain.near(points[centres], more[::3], random)
         points, bands = np.concatenate([points, more]), np.dstack([bands, domain.bands(more)])
         t = _encode(domain, points)
-        jobs = [(t, bands[k], curls, 0.0 - outputs[k].offset, AIM * allowed, fitted.get(k)) for k in pending]
+        jobs = [
+            (t, bands[k], curls, 0.0 - outputs[k].offset, domain.limits[k], AIM * allowed, fitted.get(k))
+            for k in pending
+        ]
         fitted |= zip(pending, run_all(_fit_band, jobs, workers, progress), strict=True)
         form = Form(domain, tuple(fitted.values()))
         trial = try_out(domain, form, random)
@@ -103,7 +107,9 @@ def _encode(domain: Domain, points: Array) -> Array:
     ).astype(float)
 
 
-def _fit_band(t: Array, band: Array, curls: Array, zero: float, aim: float, earlier: Band | None) -> Band:
+def _fit_band(
+    t: Array, band: Array, curls: Array, zero: float, limits: Array, aim: float, earlier: Band | None
+) -> Band:
     allowed = aim * widths(band)
     sign = -1 if band[0].max() < zero else 1  # a negative output may span decades too, and needs a logarithm
     value, lower, upper = band = band - zero if sign > 0 else zero - band[[0, 2, 1]]
@@ -129,7 +135,10 @@ def _fit_band(t: Array, band: Array, curls: Array, zero: float, aim: float, earl
     over = fit_curve(above, searches[2])
     symmetric = (np.abs(above.y - below.y) < 0.1 * below.allowed).all()
     under = over if symmetric else fit_curve(below, searches[1])
-    return Band(curve, under, over, zero, ratios, positive, sign)
+    low, high = limits.clip(-LARGEST, LARGEST).tolist()
+    if positive:
+        low, high = (max(low, zero), high) if sign > 0 else (low, min(high, zero))
+    return Band(curve, under, over, zero, ratios, sign, (low, high))
 
 
 def _unclipped(below: Samples, above: Samples, resting: Mask) -> Samples:

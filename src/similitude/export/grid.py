@@ -10,7 +10,7 @@ from similitude.arrays import Array, Mask
 from similitude.errors import SettingError
 from similitude.export.curve import STRAIGHT
 from similitude.export.deviation import Deviation, try_out
-from similitude.export.domain import Domain, shares
+from similitude.export.domain import Domain
 from similitude.parallel import Progress
 from similitude.schema import Variable
 
@@ -39,7 +39,7 @@ class Grid:
             bands[..., part], extrapolates[part] = domain.bands_in(predicted), predicted["extrapolates"]
             if progress:
                 progress(start + len(predicted), len(points))
-        return cls(domain, axes, bands, extrapolates)
+        return cls(domain, axes, domain.clipped(bands), extrapolates)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -121,7 +121,8 @@ def _survey(domain: Domain, k: int, error: float, random: np.random.Generator) -
     for _ in range(HALVINGS):
         middle = (left + right) / 2
         at_middle = along(middle)
-        errors = shares((at_left + at_right) / 2, at_middle).max(axis=(1, 2))
+        chords = (domain.clipped(at_left) + domain.clipped(at_right)) / 2
+        errors = domain.shares(chords, at_middle).max(axis=(1, 2))
         found |= dict(zip([*middle, *right], np.tile(errors / 4, 2), strict=True))
         coarse = errors > 2 * error
         if not coarse.any() or len(found) > 4000:

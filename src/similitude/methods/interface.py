@@ -8,7 +8,11 @@ Rows arrive sorted, so no result depends on the user's row order.
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from similitude.arrays import Array, Indices, Mask
+
+NO_LIMITS = np.array([-np.inf, np.inf])
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +68,7 @@ class Surrogate(Protocol):
     """One output of the new process. A frozen dataclass, whose fields are what the model file stores."""
 
     def value(self, x: Array) -> Array:
-        """(m,) the prediction alone: the same as `predict(...).value`, but quicker. Smooth in x."""
+        """(m,) the prediction alone: the same as `predict(...).value`, but quicker. Smooth in x, unless clipped."""
 
     def predict(self, x: Array, level: float, noise: bool) -> Band:
         """The interval holds the next measurement if `noise`, else the noise-free curve."""
@@ -76,6 +80,9 @@ class Surrogate(Protocol):
         """The fitted curve of each existing process."""
 
     def assess(self) -> Assessment: ...
+
+    def unclipped(self) -> tuple["Surrogate", Array]:
+        """The same without its plateaus, and (2,) the limits at which it is clipped to make them."""
 
     def lesson(self) -> "Base | None":
         """What it was migrated from, exactly as a fresh fit would give it. None if it has not kept all of that."""

@@ -67,7 +67,7 @@ class Forecast:
         if self.logarithmic[-1]:
             gap[-1] /= np.hypot(value, medians[-1]) / np.sqrt(2)
         quantile = stdtrit(FREEDOM, 0.5 + level / 2)
-        half = quantile * self._widening * np.hypot(sd, gap)
+        half = quantile * self.widening * np.hypot(sd, gap)
         if self.logarithmic[-1]:
             half[-1] /= (1 + (half[-1] / WIDEST) ** 4) ** 0.25
         a, b = self.plain(middle - half), self.plain(middle + half)
@@ -104,6 +104,19 @@ class Forecast:
         if self.logarithmic[-1]:
             plain[-1] = self.mixture.logarithm.sign * np.exp(np.minimum(np.maximum(values[-1], -300), 300))
         return plain
+
+    @cached_property
+    def widening(self) -> float:
+        """Of the intervals. Before any run, several relatives tell better than the prior how far off it may be."""
+        posterior, weights, count = self.posterior, self.mixture.weights, self.posterior.lens.count
+        if len(posterior.runs.y) or count == 1:
+            return self.mixture.widening
+        family = self._probes.features[..., layout(posterior.runs.x.shape[1], count).of["family"]]
+        noise = np.array([posterior.relatives.pools[k].noise for k in self.mixture.frames.pools])
+        apart = np.vecdot(family, family).mean(axis=1) * self.mixture.distance**2
+        apart += noise[self.mixture.bases.frame] ** 2 + LEAST_APART**2
+        claimed = (weights @ (self._variances.mean(axis=1) / posterior.spread[:, 0] ** 2) ** (POWER / 2)) ** (1 / POWER)
+        return float((1 + 0.9 / (count - 1)) * np.exp(weights @ np.log(apart) / 2) / claimed)
 
     def _means(self, view: View, kernels: Array) -> Array:
         """(P, m)"""
@@ -147,19 +160,6 @@ class Forecast:
         least = 1e-8 * self.posterior.spread**2
         ratios = (self._unknown + least) / (unknown[self.mixture.bases.frame] * self.posterior.spread**2 + least)
         return np.asarray(np.exp(np.log(ratios).mean(axis=1, keepdims=True)) * self.posterior.spread**2)
-
-    @cached_property
-    def _widening(self) -> float:
-        """Before any run, several relatives tell better than the prior does how far off a new process may be."""
-        posterior, weights, count = self.posterior, self.mixture.weights, self.posterior.lens.count
-        if len(posterior.runs.y) or count == 1:
-            return self.mixture.widening
-        family = self._probes.features[..., layout(posterior.runs.x.shape[1], count).of["family"]]
-        noise = np.array([posterior.relatives.pools[k].noise for k in self.mixture.frames.pools])
-        apart = np.vecdot(family, family).mean(axis=1) * self.mixture.distance**2
-        apart += noise[self.mixture.bases.frame] ** 2 + LEAST_APART**2
-        claimed = (weights @ (self._variances.mean(axis=1) / posterior.spread[:, 0] ** 2) ** (POWER / 2)) ** (1 / POWER)
-        return float((1 + 0.9 / (count - 1)) * np.exp(weights @ np.log(apart) / 2) / claimed)
 
     @cached_property
     def _ceiling(self) -> float:

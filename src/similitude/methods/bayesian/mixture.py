@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from similitude.arrays import Array
+from similitude.arrays import Array, Mask
 from similitude.even_points import even_points
 from similitude.methods.bayesian.evidence import Problems, signal, unexplained, white
 from similitude.methods.bayesian.frames import Frames, Lens, View
@@ -66,10 +66,10 @@ class Mixture:
 
 
 class Posterior:
-    """A mixture conditioned on the runs."""
+    """A mixture conditioned on the runs. Those that are `replaced` stand for bounds, and their sd is no noise."""
 
-    def __init__(self, relatives: Relatives, mixture: Mixture, runs: Runs) -> None:
-        self.relatives, self.mixture, self.runs = relatives, mixture, runs
+    def __init__(self, relatives: Relatives, mixture: Mixture, runs: Runs, replaced: Mask | bool = False) -> None:
+        self.relatives, self.mixture, self.runs, self._replaced = relatives, mixture, runs, replaced
         self.lens = Lens(mixture.frames, relatives.pools)
         (middle, width), n = mixture.frames.box, len(runs.y)
         x, probes = relatives.even(runs.x), middle + width * _probes(len(middle))
@@ -86,7 +86,8 @@ class Posterior:
         self.fitted = (
             mixture.variances[:, : features.shape[2]] * (self.alpha.mT @ features)[:, 0]
         )  # (P, F) coefficients
-        self.spread, self.stated = mixture.bases.spread[:, None], Stated.of(runs)
+        self.spread = mixture.bases.spread[:, None]
+        self.stated = Stated.of(Runs(runs.x, runs.y, np.where(replaced, np.nan, runs.sd)))
         self.probes = self._sight_of(view.take(slice(n, None)), kernels[:, :, n:])  # spread over the range
 
     @cached_property
@@ -134,8 +135,8 @@ class Posterior:
         """(P, n) the means and variances of each run given the others, with the members held as they are."""
         variances = 1 / (self.whitening**2).sum(axis=1)
         bases, differences = self.mixture.bases, self.problems.residuals - self.alpha[..., 0] * variances
-        if self.mixture.logarithm.resolution:  # the forecast adds that in the user's unit
-            variances = np.maximum(variances - self.problems.known * bases.logarithmic[:, None], 0)
+        strays = bases.logarithmic[:, None] * self.mixture.logarithm.resolution > 0  # the forecast adds their noise
+        variances = np.maximum(variances - self.problems.known * (strays | self._replaced), 0)
         return bases.at(self.view)[0] + differences * self.spread, variances * self.spread**2
 
     def density(self, x: Array, readings: Array) -> Array:

@@ -1,6 +1,7 @@
 """Choose runs by how much each would lower the variance over the region."""
 
 import numpy as np
+from scipy.special import ndtr
 
 from similitude.arrays import Array
 from similitude.methods.bayesian.forecast import Forecast
@@ -22,19 +23,26 @@ class Planner:
     candidate is scored beside the best partners for the runs that will follow.
     """
 
-    def __init__(self, forecast: Forecast, candidates: Array, region: Array, budget: int, relative: bool) -> None:
+    def __init__(
+        self, forecast: Forecast, candidates: Array, region: Array, budget: int, relative: bool, limits: Array | None
+    ) -> None:
         self._forecast, self._x = forecast, candidates
-        self._candidates, area = _Points(forecast, candidates), _Points(forecast, region)
+        self._candidates, area = Points(forecast, candidates), Points(forecast, region)
         variances, emphasis = area.doubt + area.noise, np.ones(len(region))
         if relative:  # a reading that is small but unknown must not take all
             emphasis /= area.value**2 + np.exp(forecast.mixture.weights @ np.log(variances))
+        if limits is not None:  # on a plateau there is no error to remove
+            emphasis *= area.chance_within(limits)
         # Halving an error is worth the same at any size, so each member counts by the share of its own that goes.
         odds, totals = forecast.mixture.weights**FLATTEN, variances @ emphasis
         odds /= odds.sum()
         self._weights = odds / totals
         # A mean of the noise's sd, not of its variance: a few members that expect much noise must not ask for repeats.
         noise = (odds @ np.sqrt(self._candidates.noise / totals[:, None])) ** 2
-        self._variances = self._weights @ self._candidates.doubt + noise
+        doubt = self._weights @ self._candidates.doubt
+        if limits is not None:  # and a run there gives only a bound
+            noise += doubt * (1 / self._candidates.chance_within(limits) - 1)
+        self._variances = doubt + noise
         self._least = noise + LEAST * self._variances
         self._shared = self._candidates.covariance(area, self._weights) * np.sqrt(emphasis)
         self._horizon = max(budget, FIRST_RUNS - len(forecast.posterior.runs.y))
@@ -77,7 +85,7 @@ class Planner:
     def _column(self, index: int) -> Array:
         """The covariance of one candidate with all, given the picks so far."""
         if index not in self._columns:
-            pick = _Points(self._forecast, self._x[[index]])
+            pick = Points(self._forecast, self._x[[index]])
             self._columns[index] = self._candidates.covariance(pick, self._weights)[:, 0]
         return self._columns[index] - self._taken[:, index] @ self._taken
 
@@ -87,7 +95,7 @@ def _best(gains: Array) -> int:
     return int(np.argmax(gains >= gains.max() * (1 - 1e-7)))
 
 
-class _Points:
+class Points:
     """The members at some points, on the plain scale by the delta method."""
 
     def __init__(self, forecast: Forecast, x: Array) -> None:
@@ -98,7 +106,7 @@ class _Points:
         apart = sight.means - middle[forecast.scale]
         doubt = unknown + apart**2
         medians = forecast.medians(forecast.tamed(middle, doubt), doubt)
-        self.value = shares @ medians
+        self.value, self.weights = shares @ medians, shares @ within
         self.slope = np.where(forecast.logarithmic[:, None], medians, 1.0)[forecast.scale]  # (P, m) dy/dz
         self.apart = DISAGREEMENT * (apart * self.slope + (medians - self.value)[forecast.scale])
         blur, scatter = (posterior.scatter(sight.means, sight.uneven, noise) for noise in (False, True))
@@ -111,7 +119,12 @@ class _Points:
         self.features = np.hstack([*unit * sight.features * np.sqrt(posterior.mixture.variances[:, None, :width])])
         self.explained = np.hstack([*unit * (sight.cross @ posterior.whitening.mT)])
 
-    def covariance(self, other: "_Points", weights: Array) -> Array:
+    def chance_within(self, limits: Array) -> Array:
+        """(m,) never quite 0."""
+        low, high = ndtr((limits[:, None] - self.value) / np.sqrt(self.weights @ self.doubt))
+        return np.asarray(np.maximum(high - low, 0.01))
+
+    def covariance(self, other: "Points", weights: Array) -> Array:
         """The sum over the members, with these weights."""
         mixture, width = self.posterior.mixture, self.sight.features.shape[2]
         total = self.apart.T @ (other.apart * weights[:, None])

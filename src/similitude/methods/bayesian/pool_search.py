@@ -36,7 +36,7 @@ class Search:
         if polish and self.prior.skewed.size:
             found = _descend(found, self.prior, SKEW_STEPS, GAIN, skewing=True)
         if len(found.alpha) < len(self.sample.t):
-            found = _factorised(replace(self.sample, deviating=found.sample.deviating), found.vector)
+            found = factorised(replace(self.sample, deviating=found.sample.deviating), found.vector)
             found = _descend(found, self.prior, self.steps[1] * polish, FINE_GAIN, skewing=True)
         return _discounting_outliers(found)
 
@@ -61,7 +61,7 @@ def _with_second_kernel(found: Likelihood, prior: Prior) -> Likelihood:
     lengths = vector[at.lengths[0]]
     vector[at.lengths[1]] = lengths + np.where(lengths == lengths.min(), 2, -1)
     vector[at.deviations], vector[at.tails[1]] = vector[at.size] - 1, vector[at.tails[0]]
-    rival = _descend(_factorised(replace(found.sample, deviating=True), vector), prior, SECOND_STEPS, GAIN)
+    rival = _descend(factorised(replace(found.sample, deviating=True), vector), prior, SECOND_STEPS, GAIN)
     return rival if prior.cost(rival) < prior.cost(found) - SECOND_GAIN else found
 
 
@@ -95,10 +95,10 @@ def _discounting_outliers(found: Likelihood) -> Likelihood:
     extra = np.maximum(misses**2 - OUTLYING**2 * variances, 0)
     if not extra.any():
         return found
-    return _factorised(replace(found.sample, known=found.sample.known + extra), found.vector)
+    return factorised(replace(found.sample, known=found.sample.known + extra), found.vector)
 
 
-def _factorised(sample: Sample, vector: Array) -> Likelihood:
+def factorised(sample: Sample, vector: Array) -> Likelihood:
     """At these parameters, with more noise if rounding makes the covariance of more rows singular."""
     for _ in range(20):
         if np.isfinite((found := Likelihood(sample, vector)).value):

@@ -33,7 +33,7 @@ def fit_pools(runs: Runs, owners: Indices, movable: Mask, scales: list[float], s
     most = int(np.clip(60 * count, *CENTRES))
     rows = share(np.bincount(owners), most * ROWS_PER_CENTRE)
     runs, owners = runs.take(rows), owners[rows]
-    forms = [_standardised(runs, owners, sign) for sign in scales]
+    forms = [standardised(runs, owners, sign) for sign in scales]
     searches = [Search(form.sample.thinned(most)) for form in forms]
     rough = [form.evidence(search.rough) for form, search in zip(forms, searches, strict=True)]
     lead = max(rough) if len(owners) <= most else -np.inf  # a few of very many rows cannot tell which pool trails
@@ -52,7 +52,7 @@ def fit_pools(runs: Runs, owners: Indices, movable: Mask, scales: list[float], s
     return tuple(pools)
 
 
-class _Form(NamedTuple):
+class Form(NamedTuple):
     """The rows on one output scale."""
 
     logarithmic: bool
@@ -72,12 +72,12 @@ def _slip(found: Likelihood) -> int | None:
     return int(misses.argmax()) if misses.max() > max(SLIP[0], SLIP[1] * np.median(misses)) else None
 
 
-def _pool(form: _Form, found: Likelihood) -> Pool:
+def _pool(form: Form, found: Likelihood) -> Pool:
     expansion, blur = expand(found, replace(form.sample, deviating=found.sample.deviating), form.levels, form.sizes)
     return _summarise(found, expansion, blur, form.logarithmic, form.evidence(found))
 
 
-def _standardised(runs: Runs, owners: Indices, sign: float) -> _Form:
+def standardised(runs: Runs, owners: Indices, sign: float) -> Form:
     counts, logarithmic = np.bincount(owners), bool(sign)
 
     def mean(values: Array) -> Array:
@@ -98,7 +98,7 @@ def _standardised(runs: Runs, owners: Indices, sign: float) -> _Form:
     known = (sd / slopes / sizes[owners]) ** 2
     varies = np.ptp(runs.x, axis=0) > 1e-9
     sample = Sample(runs.x, centred / sizes[owners], known, shape, owners, varies, owners[:0], len(counts) > 1)
-    return _Form(logarithmic, sample, levels, sizes, float(np.log(np.abs(sizes[owners]) * slopes).mean()))
+    return Form(logarithmic, sample, levels, sizes, float(np.log(np.abs(sizes[owners]) * slopes).mean()))
 
 
 def _directions(x: Array, t: Array, owners: Indices) -> Array:

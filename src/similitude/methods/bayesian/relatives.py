@@ -32,10 +32,8 @@ class Relatives:
     def fit(cls, sources: tuple[Source, ...], categorical: Mask, sketch: bool) -> "Relatives":
         """A sketch pools only enough rows to tell the output's size."""
         parts = [distinct(source.runs)[0] for source in sources]
-        x, y, sd = (np.concatenate([getattr(runs, name) for runs in parts]) for name in ("x", "y", "sd"))
-        owners = np.repeat(np.arange(len(sources)), [len(runs.y) for runs in parts])
-        gaps = np.isnan(x)
-        x = np.where(gaps, np.nansum(x, axis=0) / np.maximum((~gaps).sum(axis=0), 1), x)
+        runs, owners = stacked_rows(parts)
+        x, y, sd = runs.x, runs.y, runs.sd
         varies = np.ptp(x, axis=0) > 1e-9
         box = np.array([(x.min(axis=0) + x.max(axis=0)) / 2, np.where(varies, np.ptp(x, axis=0), 1.0)])
         x = (x - box[0]) / box[1]
@@ -72,6 +70,14 @@ class Relatives:
     @cached_property
     def _bend(self) -> Bend:
         return Bend(self.evening)
+
+
+def stacked_rows(parts: list[Runs]) -> tuple[Runs, Indices]:
+    """The processes' rows one after another, and the process of each. A missing input is placed at the others' mean."""
+    x, y, sd = (np.concatenate([getattr(runs, name) for runs in parts]) for name in ("x", "y", "sd"))
+    gaps = np.isnan(x)
+    x = np.where(gaps, np.nansum(x, axis=0) / np.maximum((~gaps).sum(axis=0), 1), x)
+    return Runs(x, y, sd), np.repeat(np.arange(len(parts)), [len(runs.y) for runs in parts])
 
 
 def distinct(runs: Runs) -> tuple[Runs, Indices]:

@@ -8,15 +8,18 @@ import numpy as np
 from similitude.arrays import Array, Indices, Mask
 from similitude.errors import SettingError
 from similitude.methods.bayesian.account import differences, leanings
+from similitude.methods.bayesian.censoring import freed_runs
 from similitude.methods.bayesian.forecast import Forecast
 from similitude.methods.bayesian.inference import infer
 from similitude.methods.bayesian.mixture import Mixture, Posterior
 from similitude.methods.bayesian.planning import Planner
+from similitude.methods.bayesian.plateau import Plateau, resting
 from similitude.methods.bayesian.relatives import Relatives, distinct, sign_of
 from similitude.methods.bayesian.suspects import screened
-from similitude.methods.interface import Assessment, Band, Runs, Source
+from similitude.methods.interface import NO_LIMITS, Assessment, Band, Runs, Source
 
 MOST_REFITS = 12  # with more runs, leaving one out barely moves the members, and they are held as they are
+HAIR = 1e-12  # of a limit
 DECADES = 50.0  # unless told otherwise, errors count as relative in an output that spans more than this ratio
 
 
@@ -32,22 +35,44 @@ class Options:
 
 
 def fit(sources: tuple[Source, ...], categorical: Mask, options: Options) -> "Base":
-    return Base(Relatives.fit(sources, categorical, sketch=not options.relatives), options)
+    relatives = Relatives.fit(sources, categorical, sketch=not options.relatives)
+    return Base(relatives, Plateau.fit(sources, categorical, relatives) if options.relatives else None, options)
 
 
 @dataclass(frozen=True, eq=False)
 class Base:
     relatives: Relatives
+    plateau: Plateau | None
     options: Options
 
     def migrate(self, runs: Runs, configuration: Array) -> "Surrogate":
         runs, places = distinct(runs)
-        arguments = self.relatives, runs, configuration, not self.options.relatives
-        if self.options.screening:
-            found, sound = screened(*arguments)
-        else:
-            found, sound = infer(*arguments), np.ones(len(runs.y), dtype=bool)
-        return Surrogate(self, runs, places, configuration, sound, found.mixture)
+        if not self.plateau or (limits := self.plateau.limits(runs)) is None:
+            return Surrogate(self, runs, places, configuration, *self._infer(self.relatives, runs, configuration), None)
+        relatives, sides, freed = self.plateau.relatives, resting(runs.y, limits), runs
+        ordinary = runs.take(np.flatnonzero(sides == 0))
+        sound, mixture = self._infer(relatives, ordinary, configuration)
+        if sides.any():
+            rest = Posterior(relatives, mixture, ordinary.take(np.flatnonzero(sound)))
+            freed = freed_runs(runs, sides, Forecast(rest))
+            sound, mixture = self._infer(relatives, freed, configuration)
+        return Surrogate(self, runs, places, configuration, sound, mixture, Clipping(limits, freed, sides != 0))
+
+    def _infer(self, relatives: Relatives, runs: Runs, configuration: Array) -> tuple[Mask, Mixture]:
+        arguments = relatives, runs, configuration, not self.options.relatives
+        if not self.options.screening:
+            return np.ones(len(runs.y), dtype=bool), infer(*arguments).mixture
+        found, sound = screened(*arguments)
+        return sound, found.mixture
+
+
+@dataclass(frozen=True, eq=False)
+class Clipping:
+    """The new process has a plateau, and the mixture is of its free curve."""
+
+    limits: Array  # (2,)
+    runs: Runs
+    replaced: Mask  # those of them that stand for a reading on the plateau
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,21 +83,23 @@ class Surrogate:
     configuration: Array
     sound: Mask  # the runs that the mixture rests on
     mixture: Mixture
+    clipping: Clipping | None
 
     def value(self, x: Array) -> Array:
-        return self._forecast.value(x)
+        values = self._forecast.value(x)
+        return values.clip(*self.clipping.limits) if self.clipping else values
 
     def predict(self, x: Array, level: float, noise: bool) -> Band:
-        return self._forecast.predict(x, level, noise)
+        return self._clipped(self._forecast.predict(x, level, noise))
 
     def stages(self, x: Array) -> dict[str, Array]:
         return {"base": self._before_runs.value(x)}
 
     def relatives(self, x: Array) -> dict[str, Array]:
-        return self.base.relatives.curves(x)
+        return (self.base.plateau or self.base.relatives).curves(x)
 
     def assess(self) -> Assessment:
-        alone = replace(self.base, options=Options(relatives=False, screening=False))
+        alone = replace(self.base, plateau=None, options=Options(relatives=False, screening=False))
         rows = np.flatnonzero(self.sound)
         by_itself = np.full(len(self.sound), np.nan)
         refit = len(rows) <= MOST_REFITS
@@ -87,20 +114,30 @@ class Surrogate:
             differences(self._posterior),
         )
 
+    def unclipped(self) -> tuple["Surrogate", Array]:
+        if not self.clipping:
+            return self, NO_LIMITS
+        return replace(self, clipping=replace(self.clipping, limits=NO_LIMITS)), self.clipping.limits
+
     def lesson(self) -> Base:
         return self.base
 
     def planner(self, candidates: Array, region: Array, budget: int, relative: bool | None) -> Planner:
         relatives = self.base.relatives
         least, most = relatives.magnitudes
-        y = self._posterior.runs.y
+        y = self.runs.y[self.sound]
         off_zero = relatives.sign and (sign_of(y) or not len(y)) and not relatives.reaches_zero(y)
         wanted = DECADES * least < most if relative is None else relative
-        return Planner(self._forecast, candidates, region, budget, bool(wanted and off_zero))
+        limits = self.clipping.limits if self.clipping else None
+        return Planner(self._forecast, candidates, region, budget, bool(wanted and off_zero), limits)
 
     @cached_property
     def _posterior(self) -> Posterior:
-        return Posterior(self.base.relatives, self.mixture, self.runs.take(np.flatnonzero(self.sound)))
+        rows = np.flatnonzero(self.sound)
+        if not (self.clipping and self.base.plateau):
+            return Posterior(self.base.relatives, self.mixture, self.runs.take(rows))
+        runs, replaced = self.clipping.runs.take(rows), self.clipping.replaced[rows]
+        return Posterior(self.base.plateau.relatives, self.mixture, runs, replaced)
 
     @cached_property
     def _forecast(self) -> Forecast:
@@ -109,6 +146,14 @@ class Surrogate:
     @cached_property
     def _before_runs(self) -> "Surrogate":
         return self._from(np.arange(0))
+
+    def _clipped(self, band: Band) -> Band:
+        """An interval reaches a hair past a limit, so that a reading on it is inside after a change of units."""
+        if not self.clipping:
+            return band
+        limits = self.clipping.limits
+        hairs = np.where(np.isfinite(limits), HAIR * np.abs(limits), 0)
+        return Band(band.value.clip(*limits), band.lower.clip(*limits - hairs), band.upper.clip(*limits + hairs))
 
     def _from(self, rows: Indices) -> "Surrogate":
         trusting = replace(self.base, options=replace(self.base.options, screening=False))
@@ -120,7 +165,7 @@ class Surrogate:
         if not self.sound.all():
             bands[:, ~self.sound] = self.predict(self.runs.x[~self.sound], 0.95, True)
         if not refit:
-            bands[:, rows] = self._forecast.band(*self._posterior.left_out(), 0.95)
+            bands[:, rows] = self._clipped(self._forecast.band(*self._posterior.left_out(), 0.95))
         for row in rows if refit else ():
             bands[:, [row]] = self._from(rows[rows != row]).predict(self.runs.x[[row]], 0.95, True)
         return Band(*bands)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from similitude.arrays import Array, Mask
-from similitude.methods.interface import Assessment, Band, Planner, Runs, Source
+from similitude.methods.interface import NO_LIMITS, Assessment, Band, Planner, Runs, Source
 from similitude.methods.staged import account
 from similitude.methods.staged.base_model import BaseModel
 from similitude.methods.staged.committee import cross_validated
@@ -76,6 +76,9 @@ class Surrogate:
             weights=account.weights(self.local),
             differences=account.differences(self.local),
         )
+
+    def unclipped(self) -> tuple["Surrogate", Array]:
+        return self, NO_LIMITS
 
     def lesson(self) -> "Lesson | None":
         return Lesson(base, self.local.options) if (base := self.base.as_fitted()) else None
