@@ -86,7 +86,7 @@ class _Search:
     """Gauss-Newton from many starts at once, on a rough model: gain times the moved curve, plus a smooth remainder."""
 
     def __init__(self, pool: Pool, x: Array, z: Array, home: Array, root: Array) -> None:
-        self.stack, self.x, self.home, self.root = stacked(pool.expansion), x, home, root
+        self.stack, self.x, self.home, self.root = stacked(pool.expansion.shared), x, home, root
         scaled = (x - x.mean(axis=0)) / np.maximum(np.ptp(x, axis=0), 0.3)
         r2 = squared_distances(scaled, scaled) / x.shape[1]
         noise = (1e-3 + min(30 * pool.noise**2, 0.3)) * np.eye(len(x))

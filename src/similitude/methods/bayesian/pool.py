@@ -1,6 +1,6 @@
 """The existing processes on one output scale, fitted together and reduced to kernel expansions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -27,6 +27,11 @@ class Expansion:
     coefficients: Array  # (M, 1 + R) for the curves, and for the modes
     levels: Array  # (K,) from standardised to the output's scale
     sizes: Array  # (K,) negative for a mirrored process
+
+    @cached_property
+    def shared(self) -> "Expansion":
+        """Without the processes' own deviations. A single process has none: its second kernel is part of its curve."""
+        return replace(self, deviations=0 * self.deviations) if len(self.gains) > 1 else self
 
     @cached_property
     def weights(self) -> tuple[Array, Array, Array]:
