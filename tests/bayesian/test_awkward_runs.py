@@ -25,6 +25,15 @@ def test_runs_at_zero_where_the_relative_is_too_leave_its_size_alone(readings):
     assert found["y_lower"].min() == 0
 
 
+def test_the_runs_alone_do_not_carry_a_steep_rise_far_past_the_largest(rigs):
+    def conversions(count, seed):
+        points = rigs.points(count, seed)
+        return points.assign(y=100 / (1 + np.exp(-25 * (points["a"] - 0.45 - 0.15 * points["b"]))), rig="old")
+
+    alone, points = rigs.fit(conversions(60, 99)).alone(), rigs.points(200)
+    assert max(alone.migrate(conversions(4, seed)).predict(points)["y"].max() for seed in range(12)) < 1e4
+
+
 def test_a_reading_of_zero_is_inside_its_interval():
     x = np.array([0.05, 0.2, 0.5, 0.7, 0.9])
     left_out = family_of(ramp).migrate({"x": x, "y": 1.1 * ramp(x)}).leave_one_out("y")

@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 from similitude.arrays import Array
 from similitude.methods.bayesian.floor import Floor
 from similitude.methods.bayesian.frames import View
+from similitude.methods.bayesian.hypotheses import ALONE
 from similitude.methods.bayesian.mixture import Posterior
 from similitude.methods.bayesian.stand_ins import StandIns
 from similitude.methods.bayesian.terms import WHITES, layout
@@ -167,8 +168,9 @@ class Forecast:
         y, bases = self.posterior.runs.y, self.mixture.bases
         if not (self.logarithmic[-1] and y.any()):
             return np.inf
+        largest = np.log(np.abs(y).max())
         tops = bases.level + (self.posterior.problems.trusted.mean(axis=1) + 2) * bases.spread
-        return float(max(np.log(np.abs(y).max()), self.votes[1][-1] @ tops))
+        return float(max(largest, self.votes[1][-1] @ np.where(bases.kind == ALONE, largest, tops)))
 
     @cached_property
     def _kept_sign(self) -> float:

@@ -17,6 +17,7 @@ from similitude.methods.interface import Runs
 
 MEMBERS = 40
 MANY_RUNS = 30  # beyond this, fewer members do; beyond twice this, screening sees a sample of the runs
+SPARSE = 1.5  # rows of a relative for each run, short of which the runs may know the curve better
 TEMPER = 0.75  # the power of the likelihood in screening
 LEEWAY = 0.92  # the share of the prior's variance that a member has about its own centre
 EARLY = 0.7  # beside the traits' effect, an interval is widened by 1 + EARLY / (runs + 1)
@@ -34,7 +35,7 @@ def infer(relatives: Relatives, runs: Runs, configuration: Array, alone: bool) -
     found, n = Candidates.of(relatives, runs, configuration, alone), len(runs.y)
     logs, scores = _screen(found, found.expected, steps=1)
     own = np.where(found.own, scores, -np.inf)
-    contested = n > 5 and bool(own.max() > scores.max() - 0.7 * n)
+    contested = n > 5 and bool(own.max() > scores.max() - 0.7 * n or relatives.pools[0].rows < SPARSE * n)
     if contested or n > MANY_RUNS:
         found = found.with_lengths_of(int((scores if n > MANY_RUNS else own).argmax()))
         logs, scores = _screen(found, logs, steps=3)

@@ -123,6 +123,11 @@ class Pool:
         return float(np.exp(np.log(self.spreads).mean()))
 
     @cached_property
+    def rows(self) -> float:
+        """Of a process, on average, that are centres."""
+        return float((self.expansion.owners < len(self.means)).sum() / len(self.means))
+
+    @cached_property
     def blind(self) -> Indices:
         """The inputs that no process varies."""
         return np.flatnonzero(self.expansion.inverse_lengths[0] == 0)
