@@ -96,6 +96,62 @@ def test_noise_on_the_new_plateau_is_kept_inside_the_interval(rigs, cutting_in):
     assert rigs.judge(cutting_in.migrate(noisy(rigs.rows(2.0, 15))), noisy(rigs.rows(*TRUTH)))[1] > 0.85
 
 
+def test_noise_under_a_rating_is_kept_inside_the_interval(rigs):
+    def noisy(table):
+        return rated(table.assign(y=rated(table)["y"] + np.random.default_rng(0).normal(0, 0.005, len(table))))
+
+    model = rigs.fit(rated(rigs.existing())).migrate(noisy(rigs.rows(2.0, 25)))
+    truth = noisy(rigs.rows(*TRUTH)).query("y > 4.48")
+    assert not model.explain()["y"].suspects
+    assert rigs.judge(model, truth)[1] > 0.75
+
+
+def test_a_dropout_to_zero_is_flagged_and_moves_nothing(rigs, cutting_in):
+    runs, truth = cut_in(rigs.rows(2.0, 12, 1)), cut_in(rigs.rows(*TRUTH))
+    dead = runs["y"].nlargest(2).index[-1]
+    model = cutting_in.migrate(runs.assign(y=runs["y"].mask(runs.index == dead, 0.0)))
+    assert model.explain()["y"].suspects == (dead,)
+    assert rigs.judge(model, truth)[0] < 1.5 * rigs.judge(cutting_in.migrate(runs.drop(dead)), truth)[0]
+
+
+def test_a_tare_lifts_the_plateau(rigs, cutting_in):
+    def tared(table):
+        return table.assign(y=cut_in(table)["y"] + 0.3)
+
+    assert rigs.judge(cutting_in.migrate(tared(rigs.rows(2.0, 12, 1))), tared(rigs.rows(*TRUTH)))[0] < 0.08
+
+
+def test_runs_that_follow_the_corner_off_its_limit_keep_the_corner(rigs):
+    def ramp(a, size, tare=0.0):
+        return pd.DataFrame({"a": a, "y": size * np.maximum(np.subtract(a, 0.4), 0) + tare, "rig": f"r{size}"})
+
+    a = np.linspace(0, 1, 30)
+    family = rigs.fit(pd.concat([ramp(a, size) for size in (2.0, 2.4, 3.0)]), inputs=["a"])
+    runs = ramp([0.05, 0.25, 0.7, 0.95], 2.6, np.array([0.302, 0.299, 0.3, 0.3]))
+    assert rigs.judge(family.migrate(runs), ramp(a, 2.6, 0.3))[0] < 0.03
+
+
+def test_a_tie_of_rounded_readings_is_no_plateau(rigs):
+    pool = rigs.rows(2.0, 200).round({"y": 1})
+    tied = rigs.rows(2.0, 200)["y"][pool["y"] == 4.3]
+    runs = pd.concat([pool.loc[[tied.idxmin(), tied.idxmax()]], pool.query("y < 4.3").head(5)])
+    assert rigs.fit(rated(rigs.existing(), 4.7)).migrate(runs).predict(rigs.rows(*TRUTH))["y"].max() > 4.5
+
+
+def test_a_relative_that_barely_reaches_the_rating_shares_it(rigs):
+    existing = rigs.existing()
+    limit = existing.query("rig == 'r1'")["y"].nlargest(2).iloc[-1]
+    model = rigs.fit(rated(existing, limit)).migrate()
+    assert model.relatives(points := rigs.points(400), "y")["r1"].max() == limit
+    assert model.predict(points)["y_upper"].max() == pytest.approx(limit)
+
+
+def test_a_rating_is_known_after_a_change_of_units(rigs):
+    runs = rated(rigs.rows(2.0, 30), np.nextafter(4.5, 5)).drop_duplicates("y").nlargest(5, "y")
+    found = rigs.fit(rated(rigs.existing())).migrate(runs).predict(rigs.points(100))
+    assert found["y_upper"].max() == pytest.approx(4.5)
+
+
 def test_runs_are_planned_off_the_plateau(rigs, cutting_in):
     candidates = cut_in(rigs.rows(2.0, 200, 7))
     assert (candidates["y"] == 0).mean() > 0.3

@@ -8,16 +8,18 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import erfcx
 
-from similitude.arrays import Array, Indices
+from similitude.arrays import Array, Indices, Mask
 from similitude.methods.bayesian.draws import share
 from similitude.methods.bayesian.forecast import Forecast
 from similitude.methods.bayesian.planning import Points
 from similitude.methods.bayesian.pool_search import Search, factorised
 from similitude.methods.bayesian.pooling import standardised
+from similitude.methods.bayesian.suspects import LEAST_MISS
 from similitude.methods.interface import Runs
 
 MOST_ORDINARY, MOST_BOUNDS = 350, 200  # rows of the relatives
 JUMP = 2.0  # sd by which the free curves fall short of most bounds, if the output jumps there rather than turns
+RULED_OUT = 4.0  # sd by which the forecast from the ordinary runs falls short of a bound
 SWEEPS = 4
 WEAKEST, STRONGEST = 0.01, 1e4  # the precision of a new reading, over that of the rest's prediction for it
 FARTHEST = 20.0  # sd between that prediction and the bound
@@ -56,14 +58,21 @@ def freed_rows(runs: Runs, owners: Indices, sides: Array, sign: float) -> Runs |
     return Runs(runs.x, y, sd)
 
 
-def freed_runs(runs: Runs, sides: Array, rest: Forecast) -> Runs:
-    """The new runs with their bounds replaced, given the forecast from the ordinary ones."""
+def freed_runs(runs: Runs, sides: Array, rest: Forecast) -> tuple[Runs, Mask]:
+    """The new runs with their bounds replaced, given the forecast from the ordinary ones, and which were replaced.
+
+    A bound that the forecast rules out stays a plain reading. It may be a dropout, which would drag the others along.
+    """
     bounds = np.flatnonzero(sides)
     points, y, sd = Points(rest, runs.x[bounds]), runs.y.copy(), runs.sd.copy()
     covariance = points.covariance(points, points.weights) + np.diag(points.weights @ points.noise)
-    y[bounds], variances = propagated(points.value, rest.widening**2 * covariance, y[bounds], sides[bounds])
+    covariance *= rest.widening**2
+    short = sides[bounds] * (y[bounds] - points.value)
+    likely = short <= np.maximum(RULED_OUT * np.sqrt(covariance.diagonal()), LEAST_MISS * y.std())
+    bounds, mean, covariance = bounds[likely], points.value[likely], covariance[np.ix_(likely, likely)]
+    y[bounds], variances = propagated(mean, covariance, y[bounds], sides[bounds])
     sd[bounds] = np.sqrt(variances)
-    return Runs(runs.x, y, sd)
+    return Runs(runs.x, y, sd), np.isin(np.arange(len(y)), bounds)
 
 
 def propagated(mean: Array, covariance: Array, bounds: Array, sides: Array) -> tuple[Array, Array]:

@@ -19,6 +19,8 @@ FEWEST = 3  # rows of a process on a plateau, and off it
 LEAST_SHARE = 0.04  # of its rows
 DEEP = 0.1  # spreads beyond a limit
 SURPRISING = 0.03  # spreads between the free curves at two runs, at which their tie tells of a plateau
+STEPS = 3.0  # of rounded readings, by which the free curves must differ besides
+SAME = 1e-12  # relative: a limit that went through a change of units
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,8 @@ class Plateau:
         theirs = np.array([[_limit(runs, side) for runs in parts] for side in SIDES])
         if np.isinf(theirs).all():
             return None
+        ends = np.array([[runs.y.min(), runs.y.max()] for runs in parts]).T
+        theirs = np.where([np.isin(*pair) for pair in zip(ends, theirs, strict=True)], ends, theirs)  # however few tie
         runs, owners = stacked_rows(parts)
         shared = np.array([_shared(limits, runs.y, side) for limits, side in zip(theirs, SIDES, strict=True)])
         theirs = np.where(np.isnan(shared)[:, None], theirs, shared[:, None])
@@ -58,27 +62,47 @@ class Plateau:
         pairs = zip(self.relatives.curves(x).items(), self.theirs.T, strict=True)
         return {name: curve.clip(*limits) for (name, curve), limits in pairs}
 
+    def missed(self, runs: Runs, limits: Array) -> bool:
+        """Whether no run is on a limit, though one lies well inside every relative's plateau there."""
+        unread = np.isfinite(limits) & ~np.isin(limits, runs.y)
+        return bool(len(runs.y)) and any(self._deep(runs.x, k).any() for k in np.flatnonzero(unread).tolist())
+
     def _limit_of(self, runs: Runs, k: int) -> float:
         """Zero holds at any size. Another limit may be the relatives' alone: it needs a run on it, or two that tie."""
         side, shared = float(SIDES[k]), float(self.shared[k])
         if not len(runs.y):
             return shared
         farthest = side * float((side * runs.y).max())
-        if shared == 0:
-            return np.nan if side * farthest > 0 or self._noisy(runs, side) else shared
-        if farthest in self.theirs[k]:
-            return farthest
-        surprising = np.ptp(self._free(runs.x[runs.y == farthest]), axis=1).mean() > SURPRISING
-        return farthest if surprising and np.ptp(runs.y) else np.nan
+        known = np.isclose(farthest, self.theirs[k], rtol=SAME, atol=0).any()
+        if known or self._tie_at(runs, farthest):
+            limit = farthest
+        elif shared == 0 and side * farthest <= 0:
+            limit = shared
+        else:
+            return np.nan
+        return np.nan if self._noisy(runs, k, limit) else limit
 
-    def _noisy(self, runs: Runs, side: float) -> bool:
-        """Whether runs read nearly zero well inside every relative's plateau.
+    def _tie_at(self, runs: Runs, reading: float) -> bool:
+        """Whether runs share this reading though the free curves differ, by more than rounding would hide."""
+        if (tied := runs.y == reading).sum() < 2 or tied.all():
+            return False
+        free = self._free(runs.x)
+        hidden = STEPS * _step(runs.y) / np.ptp(runs.y) * np.ptp(free, axis=1).mean()
+        return bool(np.ptp(free[:, tied], axis=1).mean() > SURPRISING + hidden)
 
-        Beside true zeros, a few such runs are more likely at a corner that has moved.
+    def _noisy(self, runs: Runs, k: int, limit: float) -> bool:
+        """Whether runs read nearly the limit well inside every relative's plateau.
+
+        Beside runs that are on it, a few such runs are more likely at a corner that has moved.
         """
-        deep, sizes = (side * self._free(runs.x) > DEEP).all(axis=0), np.abs(runs.y)
+        deep, sizes = self._deep(runs.x, k), np.abs(runs.y - limit)
         small = sizes < SMALL * max(sizes.max(), deep.all() * self.relatives.pools[0].spread)
         return bool((deep & small & (sizes > 0)).sum() > (sizes == 0).any() + (sizes == 0).sum() / 3)
+
+    def _deep(self, x: Array, k: int) -> Mask:
+        """Which points lie well inside every relative's plateau."""
+        beyond = self._free(x) - self.theirs[k, :, None] / self.relatives.pools[0].spread
+        return np.asarray((SIDES[k] * beyond > DEEP).all(axis=0))
 
     def _free(self, x: Array) -> Array:
         """(K, m) the free curves, in spreads."""
@@ -88,6 +112,15 @@ class Plateau:
 def resting(y: Array, limits: Array) -> Array:
     """-1 for a reading on the lower limit, 1 for one on the upper, else 0."""
     return np.asarray(1.0 * (y >= limits[1]) - (y <= limits[0]))
+
+
+def _step(y: Array) -> float:
+    """What the readings were rounded to, in any unit, or 0 if that is too fine to tell or they are too few."""
+    if len(gaps := np.diff(np.unique(y))) < 2:
+        return 0.0
+    steps = gaps.min() / np.arange(1, 21)
+    counts = gaps / steps[:, None]
+    return float(steps[(np.abs(counts - counts.round()) < 1e-6).all(axis=1)].max(initial=0))
 
 
 def _limit(runs: Runs, side: float) -> float:

@@ -47,16 +47,25 @@ class Base:
 
     def migrate(self, runs: Runs, configuration: Array) -> "Surrogate":
         runs, places = distinct(runs)
-        if not self.plateau or (limits := self.plateau.limits(runs)) is None:
+        limits = self.plateau.limits(runs) if self.plateau else None
+        if not self.plateau or limits is None or self._rests_elsewhere(self.plateau, runs, limits, configuration):
             return Surrogate(self, runs, places, configuration, *self._infer(self.relatives, runs, configuration), None)
-        relatives, sides, freed = self.plateau.relatives, resting(runs.y, limits), runs
-        ordinary = runs.take(np.flatnonzero(sides == 0))
+        relatives, sides = self.plateau.relatives, resting(runs.y, limits)
+        ordinary, freed, replaced = runs.take(np.flatnonzero(sides == 0)), runs, sides != 0
         sound, mixture = self._infer(relatives, ordinary, configuration)
         if sides.any():
             rest = Posterior(relatives, mixture, ordinary.take(np.flatnonzero(sound)))
-            freed = freed_runs(runs, sides, Forecast(rest))
+            freed, replaced = freed_runs(runs, sides, Forecast(rest))
             sound, mixture = self._infer(relatives, freed, configuration)
-        return Surrogate(self, runs, places, configuration, sound, mixture, Clipping(limits, freed, sides != 0))
+        return Surrogate(self, runs, places, configuration, sound, mixture, Clipping(limits, freed, replaced))
+
+    def _rests_elsewhere(self, plateau: Plateau, runs: Runs, limits: Array, configuration: Array) -> bool:
+        """Whether runs that miss the relatives' plateau still follow its shape, as they do on a sensor with a tare."""
+        if not plateau.missed(runs, limits):
+            return False
+        runs = runs.take(np.flatnonzero(resting(runs.y, limits) == 0))
+        cornered, free = (infer(each, runs, configuration, False) for each in (self.relatives, plateau.relatives))
+        return cornered.evidence > free.evidence
 
     def _infer(self, relatives: Relatives, runs: Runs, configuration: Array) -> tuple[Mask, Mixture]:
         arguments = relatives, runs, configuration, not self.options.relatives
