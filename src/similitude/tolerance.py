@@ -86,6 +86,8 @@ class Tolerance:
 
     def describe(self, score: float = 1.0) -> str:
         """An error of this score in the tolerance's own terms: 1.5 of "2 %" is "3 % of reading"."""
+        if score == np.inf:
+            return "unbounded"
         terms = self.unit if self.basis == "absolute" else f"% of {self.basis}"
         return f"{float(f'{score * self.value:.3g}'):g} {terms}".strip()
 

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from similitude.arrays import Array
+from similitude.arrays import Array, Mask
 from similitude.errors import SettingError, did_you_mean
+from similitude.model import Model
 from similitude.schema import Schema
 from similitude.tolerance import Tolerance
 
@@ -42,6 +43,24 @@ def deviation(band: pd.DataFrame, lower: str, upper: str) -> Array:
     """The standard deviation that a 95 % interval stands for."""
     width: Array = band[upper].to_numpy() - band[lower].to_numpy()
     return width / (2 * Z95)
+
+
+def on_plateau(model: Model, output: str, values: ArrayLike) -> Mask:
+    """Which values lie on a limit at which the model is clipped."""
+    k = model.outputs.index(output)
+    absolute = np.asarray(values, dtype=float)[:, None] + model.schema.outputs[k].offset
+    return np.asarray(np.isclose(absolute, model.surrogates[k].unclipped()[1], rtol=1e-9, atol=0).any(axis=1))
+
+
+def foretold(model: Model, output: str, predicted: ArrayLike, measured: ArrayLike) -> Mask:
+    """Which runs met a plateau as predicted. They have no error, whatever the model is worth elsewhere."""
+    return on_plateau(model, output, predicted) & on_plateau(model, output, measured)
+
+
+def worth(model: Model, output: str, flat: Mask, span: ArrayLike) -> float:
+    """What some runs count for, each, as a sample of the region: under 1 if more than their share are `flat`."""
+    sloping = float(np.mean(~on_plateau(model, output, span))) if flat.any() else 0.0
+    return min(1.0, float(np.mean(~flat)) / sloping) if sloping else 1.0
 
 
 def rms(values: Array) -> float:

@@ -8,6 +8,7 @@ import pandas as pd
 from similitude.columns import Table, as_frame, in_units, numbers, units_of
 
 COLUMNS = ["output", "measured", "predicted", "lower", "upper", "inside"]
+ROUNDING = 5e-7  # a sheet holds seven figures, and a reading on a plateau lies at the very end of its interval
 _ENDINGS = ("", "_predicted", "_lower", "_upper")
 
 
@@ -23,7 +24,8 @@ def review(runs: Table, outputs: Sequence[str]) -> pd.DataFrame:
     places = [np.arange(0)]
     for name in (name for name in outputs if all(name + ending in table.columns for ending in _ENDINGS)):
         measured, predicted, lower, upper = values = np.array([numbers(table, name + end, "runs") for end in _ENDINGS])
-        cells = (name, measured, predicted, lower, upper, (lower <= measured) & (measured <= upper))
+        inside = np.isclose(measured, measured.clip(lower, upper), rtol=ROUNDING, atol=0)
+        cells = (name, measured, predicted, lower, upper, inside)
         places.append(np.flatnonzero(~np.isnan(values).any(axis=0)))
         parts.append(pd.DataFrame(dict(zip(COLUMNS, cells, strict=True)), index=table.index).iloc[places[-1]])
     return pd.concat(parts[1:] or parts).iloc[np.argsort(np.concatenate(places), kind="stable")]

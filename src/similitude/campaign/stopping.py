@@ -24,9 +24,11 @@ TRUST = 3  # the model's own intervals count as this many runs, against the evid
 CONFIDENCE = 0.9
 WORST_CASE = 2.5  # the largest error, in standard deviations at the least certain point
 UNSEEN = 1.5  # on the error that is not noise, for features that lie between the runs; set on simulated campaigns
+CLIPPED_SURPRISE = 4.0  # standard deviations: the most that a miss of a clipped interval counts for
 MOSTLY = 0.6  # noise is blamed once it is this share of the error
 FAST, USUAL, SLOW = 3.5, 1.2, 0.45  # the error falls as the number of runs to about these powers
 FARTHEST_FORECAST = 500  # runs
+_NO_ERROR = "where a share of the reading allows no error: use '% of full scale'."
 
 State = Literal["done", "more runs", "too few runs", "check suspects", "too noisy"]
 
@@ -47,7 +49,14 @@ class Standing:
     crosses_zero: bool = False  # or comes close enough to it to swell a share of the reading
     unmeasured: float = 0.0  # the share of the region that is left out, since runs there do not give this output
 
+    @property
+    def unbounded(self) -> bool:
+        """Whether the error is a share of a reading of exactly zero, so that no forecast of runs means anything."""
+        return self.state == "more runs" and self.crosses_zero and self.estimate == np.inf
+
     def __str__(self) -> str:
+        if self.unbounded:
+            return f"{self.output}: the error has no bound. Its readings reach zero, {_NO_ERROR}"
         words = self.tolerance.describe
         error = f"the error is about {words(self.estimate)} and unlikely to be above {words(self.bound)}"
         against, more = f"{error}; the tolerance is {self.tolerance}", _more(self.more_runs, self.likely_runs)
@@ -58,7 +67,7 @@ class Standing:
             "check suspects": f"{against}. That is met only if its suspect runs are wrong.",
             "too noisy": f"{against}. Scatter alone, about {words(self.noise)}, puts that out of reach.",
         }[self.state]
-        hint = " Its readings pass near zero, where a share of the reading allows no error: use '% of full scale'."
+        hint = f" Its readings pass near zero, {_NO_ERROR}"
         if self.unmeasured:
             text += " " + accuracy.leaves_out("This", self.unmeasured, f"the runs do not give {self.output}")
         return f"{self.output}: {text}{hint if self.crosses_zero and self.state != 'done' else ''}"
@@ -89,6 +98,8 @@ class Advice:
     def __str__(self) -> str:
         if self.done:
             return "Stop: the tolerance is met. Freeze the model, and verify it on runs that it has not seen."
+        if hopeless := [name for name, standing in self.outputs.items() if standing.unbounded]:
+            return f"Change the tolerance of {accuracy.listed(hopeless, 5)}. The readings reach zero, {_NO_ERROR}"
         sentences = []
         if self._in("more runs") or self._in("too few runs"):
             sentences.append(f"Go on: the tolerance needs {_more(self.more_runs, self.likely_runs)}.")
@@ -126,16 +137,18 @@ def _standing(model: Model, name: str, tolerance: Tolerance, measured: pd.DataFr
     values, left_out = measured[name].to_numpy(), model.leave_one_out(name)
     sound = ~left_out["suspect"].to_numpy(dtype=bool)
     missed = accuracy.shares(tolerance, left_out["predicted"] - left_out["measured"], left_out["measured"], values)
-    widening = _widening(left_out[sound])
+    flat = accuracy.foretold(model, name, left_out["predicted"], left_out["measured"])
+    widening = _widening(left_out[sound & ~flat])
     total, unknown = (
         widening * accuracy.deviation(band, f"{name}_lower", f"{name}_upper") for band in (measured, curve)
     )
     runs, proven = _repeats(model, name, tolerance, sound, values)
+    runs = round(runs * (worth := accuracy.worth(model, name, flat[sound], values)))
     fewest = min(max(FEWEST_RUNS, len(model.inputs) + 1), len(values))
     noise = max(proven, _summary(tolerance, tolerance.shares(np.sqrt(np.maximum(total**2 - unknown**2, 0)), values)))
     # Each of the two catches what the other misses: places with no run, and intervals that are too narrow.
     expected, achieved = _summary(tolerance, tolerance.shares(total, values)), _achieved(tolerance, missed[sound])
-    estimate = float(np.nanmax([expected, achieved, noise]))
+    estimate = float(np.nanmax([expected, achieved / (worth**0.5 or 1), noise]))
     excess = UNSEEN * np.sqrt(estimate**2 - noise**2) if np.isfinite(estimate) else np.inf
     bound = float(np.hypot(noise, excess) * _margin(runs))
     state: State = "more runs"
@@ -161,6 +174,10 @@ def _widening(left_out: pd.DataFrame) -> float:
     """How much wider the intervals had to be, for the runs that were left out. A lucky few do not narrow them."""
     errors = (left_out["predicted"] - left_out["measured"]).to_numpy()
     deviations = accuracy.deviation(left_out, "lower", "upper")
+    # An interval that a plateau cuts short may have no width left, and a miss of it would widen the rest without end.
+    room = np.minimum(left_out["upper"] - left_out["predicted"], left_out["predicted"] - left_out["lower"])
+    clipped = room <= 1e-8 * left_out["measured"].abs().max()
+    deviations = np.maximum(deviations, np.where(clipped, np.abs(errors) / CLIPPED_SURPRISE, 0))
     surprises = errors[deviations > 0] / deviations[deviations > 0]
     return max(1.0, float(np.sqrt((TRUST + (surprises**2).sum()) / (TRUST + len(surprises)))))
 

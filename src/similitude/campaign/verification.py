@@ -56,7 +56,8 @@ class Finding:
         words = self.tolerance.describe
         bounds = f"between {words(self.lower)} and {words(self.upper)}"
         if np.isinf(self.upper):
-            bounds = f"at least {words(self.lower)}; an upper bound takes {FEWEST_SETTINGS} new settings"
+            off = ", off any plateau" if self.runs >= FEWEST_SETTINGS else ""
+            bounds = f"at least {words(self.lower)}; an upper bound takes {FEWEST_SETTINGS} new settings{off}"
         return (
             f"{self.output}: {self.verdict}. The error on {count_of(self.runs, 'run')} is {words(self.error)}, and the "
             f"tolerance is {self.tolerance}. Over the region it is likely {bounds}. "
@@ -100,7 +101,7 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
     table = table.iloc[np.flatnonzero(~np.isnan(_readings(model, table)).all(axis=1))]
     if not len(table):
         table = model.runs.iloc[:0]
-    if (known := seen(model, table)).any():
+    if (known := seen(model, table) & ~_all_on_plateaus(model, table)).any():
         raise DataError(
             f"Model {model.hash[:12]} was fitted to {known.sum()} of these {len(table)} runs, the first in row "
             f"{table.index[int(known.argmax())]}, so they cannot verify it. Give only runs that it has not seen."
@@ -121,7 +122,8 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
         shares = accuracy.shares(allowed, band[name].to_numpy() - values, values, span[name])
         inside = int(((band[f"{name}_lower"] <= values) & (values <= band[f"{name}_upper"])).sum())
         allowance = _allowance(allowed, name, band[fresh[rows]], span)
-        verdict, *errors = _judge(allowed, shares, fresh[rows], x[rows], len(span), allowance)
+        worth = accuracy.worth(model, name, accuracy.foretold(model, name, band[name], values)[fresh[rows]], span[name])
+        verdict, *errors = _judge(allowed, shares, fresh[rows], x[rows], len(span), allowance, worth)
         findings[name] = Finding(name, allowed, verdict, len(values), errors[0], errors[1], errors[2], inside)
     return Verification(model.hash, findings, tuple(table.index[~fresh]), tuple(uncovered))
 
@@ -153,6 +155,12 @@ def places_among(model: Model, runs: pd.DataFrame, others: pd.DataFrame) -> Indi
     return places
 
 
+def _all_on_plateaus(model: Model, runs: pd.DataFrame) -> Mask:
+    """Which runs have no reading off a plateau. A true repeat of such a run reads just what a copy of it does."""
+    pairs = zip(model.outputs, _readings(model, runs).T, strict=True)
+    return np.asarray(np.all([accuracy.on_plateau(model, name, y) | np.isnan(y) for name, y in pairs], axis=0))
+
+
 def _untried(model: Model, x: Array, region: Array) -> Mask:
     """Which settings test prediction. No rig achieves a repeat exactly, but a fair sample has few runs that close."""
     gaps, usual = nearest(x, model.measured.x), nearest(region, model.measured.x)
@@ -182,15 +190,16 @@ def _allowance(tolerance: Tolerance, name: str, checked: pd.DataFrame, region: p
 
 
 def _judge(
-    tolerance: Tolerance, shares: Array, fresh: Mask, x: Array, points: int, allowance: float
+    tolerance: Tolerance, shares: Array, fresh: Mask, x: Array, points: int, allowance: float, worth: float
 ) -> tuple[Verdict, float, float, float]:
     """The verdict, the error on these runs, and the bounds on the error over the region."""
     if not len(shares):
         return "too few runs", np.nan, 0.0, np.inf
-    settings = _count_settings(x[fresh])
+    settings = round(worth * _count_settings(x[fresh]))
     upper = np.inf
     if settings >= min(FEWEST_SETTINGS, points):
         upper = allowance * max(rms(shares[fresh]), rms(shares)) * _factor(shares[fresh], settings, CONFIDENCE)
+        upper /= worth**0.5
     if tolerance.statistic == "rms":
         error = rms(shares)
         lower = error * _factor(shares, len(shares), 1 - CONFIDENCE)

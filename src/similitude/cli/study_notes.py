@@ -37,5 +37,6 @@ def titled(name: str, study: "Study") -> str:
 
 def figures(*values: float) -> list[str]:
     """A value and the ends of its interval, to as many figures as tell them apart: four at least."""
-    digits = next((n for n in range(4, 9) if len({f"{value:.{n - 1}g}" for value in values}) == len(values)), 8)
+    counts = [len({f"{value:.{n}g}" for value in values}) for n in range(3, 9)]
+    digits = min(4 + counts.index(counts[-1]), 8)  # on a plateau, no number of figures tells them apart
     return [f"{value:.{digits}g}" for value in values]

@@ -90,7 +90,7 @@ def number(value: float, digits: int = 3) -> str:
 
 def digits_for(low: float, high: float, least: int = 3) -> int:
     """Significant digits enough to tell the ends of an interval apart, however far it lies from zero."""
-    if not 0 < high - low < math.inf:
+    if not 1e-10 * abs(high) < high - low < math.inf:  # on a plateau, the ends differ by rounding alone
         return least
     return min(max(math.ceil(math.log10(max(abs(low), abs(high)) / (high - low))) + 2, least), 12)
 

@@ -94,5 +94,5 @@ def _tiled(reach: Axis) -> Axis:
 def _bounds(widths: Array) -> Array:
     """Classes of equal ratio. They span at least a factor of 1.5, so that an even interval looks even."""
     high = max(float(widths[np.isfinite(widths)].max(initial=0.0)), 1e-300)
-    low = float(np.clip(np.fmin.reduce(widths, axis=None, initial=high), 1e-6 * high, high))
+    low = float(widths[widths > 1e-6 * high].min(initial=high))  # a plateau, which has no width, would take them all
     return np.geomspace(low, max(high, 1.5 * low), len(chart.AMBERS) + 1)

@@ -98,5 +98,5 @@ def _error(subject: Subject, predicted: Array) -> float:
     if tolerance is None:
         return float(np.sqrt(np.mean(subject.errors(misses, subject.measured[sound]) ** 2)))
     with np.errstate(divide="ignore", invalid="ignore"):
-        shares = misses / subject.allowed(tolerance)
+        shares = np.where(misses == 0, 0.0, misses / subject.allowed(tolerance))
     return tolerance.value * float(np.sqrt(np.mean(shares**2)) if tolerance.statistic == "rms" else shares.max())

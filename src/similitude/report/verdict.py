@@ -208,6 +208,6 @@ class Verdict:
             )
         if state == "check suspects":
             return Step("Check the suspect runs", advice)
-        if state == "too noisy":
+        if state == "too noisy" or (self.worst.standing and self.worst.standing.unbounded):
             return Step("Rethink the tolerance", advice)
         return Step("Make more runs", advice, "plan")
