@@ -96,16 +96,6 @@ def test_noise_on_the_new_plateau_is_kept_inside_the_interval(rigs, cutting_in):
     assert rigs.judge(cutting_in.migrate(noisy(rigs.rows(2.0, 15))), noisy(rigs.rows(*TRUTH)))[1] > 0.85
 
 
-def test_noise_under_a_rating_is_kept_inside_the_interval(rigs):
-    def noisy(table):
-        return rated(table.assign(y=rated(table)["y"] + np.random.default_rng(0).normal(0, 0.005, len(table))))
-
-    model = rigs.fit(rated(rigs.existing())).migrate(noisy(rigs.rows(2.0, 25)))
-    truth = noisy(rigs.rows(*TRUTH)).query("y > 4.48")
-    assert not model.explain()["y"].suspects
-    assert rigs.judge(model, truth)[1] > 0.75
-
-
 def test_a_dropout_to_zero_is_flagged_and_moves_nothing(rigs, cutting_in):
     runs, truth = cut_in(rigs.rows(2.0, 12, 1)), cut_in(rigs.rows(*TRUTH))
     dead = runs["y"].nlargest(2).index[-1]

@@ -63,9 +63,9 @@ class Plateau:
         return {name: curve.clip(*limits) for (name, curve), limits in pairs}
 
     def missed(self, runs: Runs, limits: Array) -> bool:
-        """Whether no run is on a limit, though one lies well inside every relative's plateau there."""
+        """Whether no run reads a limit of zero, though one lies well inside every relative's plateau there."""
         unread = np.isfinite(limits) & ~np.isin(limits, runs.y)
-        return bool(len(runs.y)) and any(self._deep(runs.x, k).any() for k in np.flatnonzero(unread).tolist())
+        return bool(len(runs.y)) and any(self._deep(runs.x, side).any() for side in SIDES[unread])
 
     def _limit_of(self, runs: Runs, k: int) -> float:
         """Zero holds at any size. Another limit may be the relatives' alone: it needs a run on it, or two that tie."""
@@ -74,13 +74,9 @@ class Plateau:
             return shared
         farthest = side * float((side * runs.y).max())
         known = np.isclose(farthest, self.theirs[k], rtol=SAME, atol=0).any()
-        if known or self._tie_at(runs, farthest):
-            limit = farthest
-        elif shared == 0 and side * farthest <= 0:
-            limit = shared
-        else:
-            return np.nan
-        return np.nan if self._noisy(runs, k, limit) else limit
+        if (farthest or shared != 0) and (known or self._tie_at(runs, farthest)):
+            return farthest
+        return shared if shared == 0 and side * farthest <= 0 and not self._noisy(runs, side) else np.nan
 
     def _tie_at(self, runs: Runs, reading: float) -> bool:
         """Whether runs share this reading though the free curves differ, by more than rounding would hide."""
@@ -90,19 +86,18 @@ class Plateau:
         hidden = STEPS * _step(runs.y) / np.ptp(runs.y) * np.ptp(free, axis=1).mean()
         return bool(np.ptp(free[:, tied], axis=1).mean() > SURPRISING + hidden)
 
-    def _noisy(self, runs: Runs, k: int, limit: float) -> bool:
-        """Whether runs read nearly the limit well inside every relative's plateau.
+    def _noisy(self, runs: Runs, side: float) -> bool:
+        """Whether runs read nearly zero well inside every relative's plateau.
 
-        Beside runs that are on it, a few such runs are more likely at a corner that has moved.
+        Beside true zeros, a few such runs are more likely at a corner that has moved.
         """
-        deep, sizes = self._deep(runs.x, k), np.abs(runs.y - limit)
+        deep, sizes = self._deep(runs.x, side), np.abs(runs.y)
         small = sizes < SMALL * max(sizes.max(), deep.all() * self.relatives.pools[0].spread)
         return bool((deep & small & (sizes > 0)).sum() > (sizes == 0).any() + (sizes == 0).sum() / 3)
 
-    def _deep(self, x: Array, k: int) -> Mask:
-        """Which points lie well inside every relative's plateau."""
-        beyond = self._free(x) - self.theirs[k, :, None] / self.relatives.pools[0].spread
-        return np.asarray((SIDES[k] * beyond > DEEP).all(axis=0))
+    def _deep(self, x: Array, side: float) -> Mask:
+        """Which points lie well inside every relative's plateau at zero."""
+        return np.asarray((side * self._free(x) > DEEP).all(axis=0))
 
     def _free(self, x: Array) -> Array:
         """(K, m) the free curves, in spreads."""
