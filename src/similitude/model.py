@@ -22,6 +22,7 @@ from similitude.methods.interface import Assessment, Surrogate
 from similitude.parallel import on_one_thread
 from similitude.schema import Schema
 
+ROUNDING = 2e-12  # of an absolute zero: what is left of a plateau at 0 psig once that is taken off
 STEP = 1e-5  # of an input's range, for gradients
 
 
@@ -210,9 +211,9 @@ class Model:
 
     def _bands(self, x: Array, level: float, noise: bool) -> Array:
         """(3 outputs, m)"""
-        bands: Array = (
-            np.array([each.predict(x, level, noise) for each in self.surrogates]) - self._offsets[:, None, None]
-        )
+        offsets = self._offsets[:, None, None]
+        bands: Array = np.array([each.predict(x, level, noise) for each in self.surrogates]) - offsets
+        bands[np.abs(bands) < ROUNDING * offsets] = 0
         return bands.reshape(3 * len(bands), len(x))
 
     def _values(self, x: Array) -> Array:

@@ -74,6 +74,16 @@ def test_a_limit_that_the_new_process_passes_is_not_imposed(rigs):
     assert model.predict(truth := rigs.rows(*TRUTH))["y"].max() > truth["y"].quantile(0.95)
 
 
+def test_a_rating_is_not_imposed_before_any_run(rigs):
+    family = rigs.fit(rated(rigs.existing(), 4.1))
+    assert rigs.judge(family.migrate())[1] > 0.8
+
+
+def test_a_plateau_at_zero_gauge_pressure_has_bounds_of_exactly_zero(rigs):
+    model = rigs.fit(cut_in(rigs.existing()), units={"y": "psig"}).migrate(cut_in(rigs.rows(2.0, 12, 1)))
+    assert (model.predict({"a": 0.05, "b": 0.05}).iloc[0, :3] == 0).all()
+
+
 def test_a_repeat_that_ties_is_no_plateau(rigs):
     existing, runs = rigs.existing(), rigs.rows(2.0, 30).nsmallest(6, "y")
     family = rigs.fit(rated(existing, 4 + 0.25 * existing["size"]))
@@ -131,7 +141,7 @@ def test_a_tie_of_rounded_readings_is_no_plateau(rigs):
 def test_a_relative_that_barely_reaches_the_rating_shares_it(rigs):
     existing = rigs.existing()
     limit = existing.query("rig == 'r1'")["y"].nlargest(2).iloc[-1]
-    model = rigs.fit(rated(existing, limit)).migrate()
+    model = rigs.fit(rated(existing, limit)).migrate(rated(rigs.rows(2.0, 8, 1), limit))
     assert model.relatives(points := rigs.points(400), "y")["r1"].max() == limit
     assert model.predict(points)["y_upper"].max() == pytest.approx(limit)
 

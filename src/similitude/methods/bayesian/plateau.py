@@ -27,7 +27,6 @@ SAME = 1e-12  # relative: a limit that went through a change of units
 class Plateau:
     relatives: Relatives  # their free curves
     theirs: Array  # (2, K) their limits, infinite where there is none
-    shared: Array  # (2,) the limit that they have in common, or NaN
 
     @classmethod
     def fit(cls, sources: tuple[Source, ...], categorical: Mask, relatives: Relatives) -> "Plateau | None":
@@ -39,8 +38,8 @@ class Plateau:
         ends = np.array([[runs.y.min(), runs.y.max()] for runs in parts]).T
         theirs = np.where([np.isin(*pair) for pair in zip(ends, theirs, strict=True)], ends, theirs)  # however few tie
         runs, owners = stacked_rows(parts)
-        shared = np.array([_shared(limits, runs.y, side) for limits, side in zip(theirs, SIDES, strict=True)])
-        theirs = np.where(np.isnan(shared)[:, None], theirs, shared[:, None])
+        at_zero = np.isin([runs.y.min(), runs.y.max()], 0) & ((theirs == 0) == np.isfinite(theirs)).all(axis=1)
+        theirs[at_zero & np.isfinite(theirs).any(axis=1)] = 0  # it binds those that never reach it too
         sides = resting(runs.y, theirs[:, owners])
         if np.bincount(owners, sides == 0).min() < FEWEST:
             return None
@@ -49,7 +48,7 @@ class Plateau:
         freed = replace(freed, x=np.vstack([part.x for part in parts]))
         rows = [np.flatnonzero((owners == k) & ~np.isnan(freed.y)) for k in range(len(sources))]
         free = tuple(replace(source, runs=freed.take(own)) for source, own in zip(sources, rows, strict=True))
-        return cls(Relatives.fit(free, categorical, sketch=False), theirs, shared)
+        return cls(Relatives.fit(free, categorical, sketch=False), theirs)
 
     def limits(self, runs: Runs) -> Array | None:
         """(2,) those of the new process, or None while one is unknown."""
@@ -69,14 +68,14 @@ class Plateau:
 
     def _limit_of(self, runs: Runs, k: int) -> float:
         """Zero holds at any size. Another limit may be the relatives' alone: it needs a run on it, or two that tie."""
-        side, shared = float(SIDES[k]), float(self.shared[k])
+        side, at_zero = float(SIDES[k]), not self.theirs[k].any()
         if not len(runs.y):
-            return shared
+            return 0.0 if at_zero else np.nan
         farthest = side * float((side * runs.y).max())
         known = np.isclose(farthest, self.theirs[k], rtol=SAME, atol=0).any()
-        if (farthest or shared != 0) and (known or self._tie_at(runs, farthest)):
+        if (farthest or not at_zero) and (known or self._tie_at(runs, farthest)):
             return farthest
-        return shared if shared == 0 and side * farthest <= 0 and not self._noisy(runs, side) else np.nan
+        return 0.0 if at_zero and side * farthest <= 0 and not self._noisy(runs, side) else np.nan
 
     def _tie_at(self, runs: Runs, reading: float) -> bool:
         """Whether runs share this reading though the free curves differ, by more than rounding would hide."""
@@ -130,9 +129,3 @@ def _limit(runs: Runs, side: float) -> float:
     faces = np.hstack([runs.x == runs.x.min(axis=0), runs.x == runs.x.max(axis=0)])
     inside = tied & ~faces[:, ~faces[~tied].any(axis=0)].any(axis=1)
     return float(side * (values[-1] if inside.sum() >= max(FEWEST - 1, LEAST_SHARE * len(tied)) else np.inf))
-
-
-def _shared(limits: Array, y: Array, side: float) -> float:
-    """One relative's limit may be its own, unless it is zero."""
-    limits, farthest = limits[np.isfinite(limits)], side * (side * y).max()
-    return float(farthest) if len(limits) >= 1 + bool(farthest) and (limits == farthest).all() else np.nan
