@@ -67,9 +67,9 @@ def test_a_failed_save_leaves_the_old_file_whole(family, path, monkeypatch):
     assert list(path.parent.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("method", ["bayesian", "staged"])
-def test_models_of_format_1_keep_opening_and_predicting_the_same(method):
-    model, expected = load(STORED / f"{method}.json"), pd.read_csv(STORED / f"{method}.csv")
+@pytest.mark.parametrize("name", ["bayesian", "plateau", "staged"])
+def test_models_of_format_1_keep_opening_and_predicting_the_same(name):
+    model, expected = load(STORED / f"{name}.json"), pd.read_csv(STORED / f"{name}.csv")
     found = model.predict(expected)
     pd.testing.assert_frame_equal(found, expected[found.columns], rtol=1e-5)
-    assert model.hash == json.loads((STORED / f"{method}.json").read_text())["hash"]
+    assert model.hash == json.loads((STORED / f"{name}.json").read_text())["hash"]
