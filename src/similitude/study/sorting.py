@@ -67,6 +67,7 @@ class Sorter:
         """For each row that is left out, why. Only those from [[files]] are left out for having gaps."""
         stated = rows.exclusions(table, self.settings, units_of(self.columns), self.notes)
         status = table["status"][table.index.isin(tabled) & (table[self.settings.process] != self.settings.new.name)]
+        status = status.dropna()  # most tables have none, and each word is read in Python
         stated = stated.fillna(status[rows.has_status(status, "failed", "excluded")].map("status {!r}".format))
         kept = table[table.index.isin(tabled) & stated.isna()]
         rows.refuse_faults(kept, _MEND_TABLE)
