@@ -1,4 +1,4 @@
-"""What people add to a table by hand: a second table beside it, averages under it, and ditto marks in it."""
+"""What people add to a table by hand: a second table beside it, averages in it, and ditto marks."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ from similitude.tables import TableWarning, write_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-RUNS = "rig,phi,thrust\nA,0.2,11.5\nA,0.4,14.25\nA,0.9,20.5\n"
+NAMES, BODY = "rig,phi,thrust\n", "A,0.2,11.5\nA,0.4,14.25\nA,0.9,20.5\n"
+RUNS = NAMES + BODY
 MORE = "B,0.3,31.5\nB,0.5,34.5\nB,0.6,40.5\n"
 
 
@@ -40,6 +41,37 @@ def test_tables_side_by_side_are_read_one_at_a_time(saved, workbook, text, right
 )
 def test_an_empty_column_within_one_table(saved, text, options):
     assert read_table(saved(text), **options)[list("abcd")].to_numpy().tolist() == [[1, 2, 3, 4], [2, 5, 4, 7]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,x,z\n1,2,3,4\n2,5,4,7\n",
+        "x [m],y [N],X [m],Y [lbf]\n1,2,3,4\n2,5,4,7\n",
+        "x_A,y_A,x_B,y_B\n1,2,3,4\n2,5,4,7\n3,9,,\n",
+        "Rig A,,Rig B,\nx,y,x,y\n1,2,3,4\n2,5,4,7\n3,9,,\n",
+        "phi,thrust,mach,drag\n1,2,3,4\n2,5,4,7\n,,5,9\n",
+    ],
+)
+def test_tables_that_touch_are_read_one_at_a_time(saved, text):
+    with pytest.raises(SimilitudeError, match=r'column 3, .* side by side. Set columns = "A:B" or "C:D"'):
+        read_table(saved(text))
+    assert read_table(saved(text), columns="C:D").to_numpy().tolist()[:2] == [[3, 4], [4, 7]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "phi,mach,thrust,drag\n1,2,3,4\n2,5,4,7\n3,9,,\n",
+        "x [in],y [in],x [mm],y [mm]\n1,2,25.4,50.8\n2,5,50.8,127\n3,9,76.2,228.6\n",
+        "p1,T1,p2,T2\n1,2,3,4\n2,5,4,7\n3,9,5,\n",
+        "build,area,phi,thrust\n1,1.5,3,4\n,,4,7\n,,5,9\n",
+        "run,date,phi,thrust\n1,2024-03-01,3,4\n2,2024-03-01,4,7\n,,5,9\n",
+        "rank,phi,phi_achieved,thrust,purpose\n1,2,2.1,4,fit\n2,5,4.9,7,fit\n,,3.2,9,\n",
+    ],
+)
+def test_columns_that_end_early_or_have_like_names_are_one_table(saved, text):
+    assert len(read_table(saved(text))) == 3
 
 
 @pytest.mark.parametrize("columns", ["E", "G:E", 3, "1:3"])
@@ -73,8 +105,37 @@ def test_means_that_could_be_a_run_ask_for_the_last_row(saved, tail):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "Mean,0.483,25.46\nSD,0.25,11.8\n" + BODY + MORE,
+        "Total,,152.75\n" + BODY + MORE,
+        ",0.483,25.46\n,0.25,11.8\n" + BODY + MORE,
+        "all,0.483,25.46\n\n" + BODY + MORE,
+        "A Average,0.5,15.42\n" + BODY + "B Average,0.47,35.5\n" + MORE,
+        "Mean,0.483,25.46\n" + BODY + MORE + "Total,2.9,152.75\n",
+    ],
+)
+def test_means_and_sums_over_the_runs_are_not_runs(saved, text):
+    with pytest.warns(TableWarning, match="a summary of the rows"):
+        table = read_table(saved(NAMES + text))
+    pd.testing.assert_frame_equal(table, read_table(saved(RUNS + MORE)))
+
+
+@pytest.mark.parametrize("first", ["A,0.5,15.42\n", "Average,0.6,17\n"])
+def test_a_first_row_that_could_be_a_run_or_a_summary_is_refused(saved, first):
+    with pytest.raises(SimilitudeError, match=r"line 2: .* rows below. Start it with # .* last_row = 5 to keep it"):
+        read_table(saved(NAMES + first + BODY))
+    assert len(read_table(saved(NAMES + first + BODY), last_row=5)) == 4
+    with pytest.warns(TableWarning, match="line 2: commented out"):
+        assert len(read_table(saved(NAMES + "#" + first + BODY))) == 3
+
+
+@pytest.mark.parametrize(
     "rows",
     [
+        "0.50,15.01 0.20,12.00 0.35,13.52 0.65,16.49 0.80,18.03",
+        "0.20,12.00 0.35,13.52 0.65,16.49 0.80,18.03 0.50,15.01",
+        "total,7.5 total,8.5 static,2.5 static,3.5",
         "0,0 1,2 2,4 3,6",
         "100,0.2 200,0.2 100,0.8 200,0.8 150,0.5",
         "0.2,1.5 0.4,1.9 0.9,3.5 0.5,",
@@ -85,10 +146,12 @@ def test_a_run_that_is_a_mean_or_sum_by_design_or_luck_is_kept(saved, rows):
     assert len(read_table(saved("x,y\n" + rows.replace(" ", "\n")))) == len(rows.split())
 
 
-def test_means_under_a_long_table_are_seen(saved):
+def test_means_at_either_end_of_a_long_table_are_seen(saved):
     table = pd.DataFrame(np.random.default_rng(0).random((9000, 2)), columns=["x", "y"])
     with pytest.raises(SimilitudeError, match=r"line 9002: .* means or sums"):
         read_table(saved(table.to_csv(index=False) + "{:.6f},{:.6f}\n".format(*table.mean())))
+    with pytest.raises(SimilitudeError, match=r"line 2: .* summary of the rows below"):
+        read_table(saved("x,y\n{:.6f},{:.6f}\n".format(*table.mean()) + table.to_csv(index=False, header=False)))
 
 
 @pytest.mark.parametrize("mark", ['""""', "''", "”", "〃", "Ditto", "same", "Same as above"])

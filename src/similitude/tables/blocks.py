@@ -1,16 +1,20 @@
-"""Tell a table with an empty column in it from tables that stand side by side."""
+"""Tell one table from several that stand side by side."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+import pyarrow.compute as pc
 
 from similitude.errors import DataError
 from similitude.tables import spellings
-from similitude.tables.grid import Strings, matches
-from similitude.tables.headers import quantity_key
+from similitude.tables.grid import Strings, mask, matches
+from similitude.tables.headers import name_key, quantity_key, split_header
 from similitude.tables.options import column_letters
+
+_MARK = re.compile(r"(?:[ _.]?\d+|[ _][A-Za-z])$")  # as in phi2, phi.1 and phi_B
 
 
 @dataclass(frozen=True)
@@ -35,17 +39,40 @@ class _Block:
         return tables and (self.ends != other.ends or self.numeric == other.numeric)
 
 
-def refuse_side_by_side(source: str, names: Sequence[str], cells: Sequence[Strings], kept: Sequence[int]) -> None:
-    """The rows of two tables are not the same runs. `kept` are the places of the columns that are not empty."""
+def refuse_side_by_side(
+    source: str, names: Sequence[str], headers: Sequence[str], cells: Sequence[Strings], kept: Sequence[int]
+) -> None:
+    """The rows of two tables are not the same runs.
+
+    `headers` are the `names` with the titles of their groups, and `kept` the places of the columns that are not empty.
+    """
     groups = np.split(np.array(kept, dtype=int), np.flatnonzero(np.diff(kept) > 1) + 1)
-    if len(groups) < 2:
-        return
-    blocks = [(g, _Block.of([names[k] for k in g], [cells[k] for k in g])) for g in groups]
-    for (left, one), (right, other) in combinations(blocks, 2):
-        if one.stands_apart_from(other):
-            first, second, whole = (column_letters(each[0], each[-1]) for each in (left, right, kept))
-            raise DataError(
-                f"{source}: another table may start in column {right[0] + 1}, after an empty one, as if tables stood "
-                f'side by side. Set columns = "{first}" or "{second}" to read one of them, or columns = "{whole}" if '
-                "each row is one run."
-            )
+    blocks = [(g, _Block.of([names[k] for k in g], [cells[k] for k in g])) for g in groups if len(groups) > 1]
+    pairs = [(left, right) for (left, one), (right, other) in combinations(blocks, 2) if one.stands_apart_from(other)]
+    for group in groups:
+        if seams := _seams(*([each[k] for k in group] for each in (names, headers, cells))):
+            pairs.append(tuple(np.split(group, seams)[:2]))
+    for left, right in pairs:
+        first, second, whole = (column_letters(each[0], each[-1]) for each in (left, right, kept))
+        raise DataError(
+            f"{source}: another table may start in column {right[0] + 1}, as if tables stood side by side. Set "
+            f'columns = "{first}" or "{second}" to read one of them, or columns = "{whole}" if each row is one run.'
+        )
+
+
+def _seams(names: Sequence[str], headers: Sequence[str], cells: Sequence[Strings]) -> list[int]:
+    """Where another table starts among columns that touch. To end early is not enough: results may be still to come."""
+    if len(names) < 4:
+        return []
+    filled = np.array([mask(pc.not_equal(column, "")) for column in cells])  # (columns, rows)
+    ends = np.array([np.flatnonzero(column).max(initial=-1) + 1 for column in filled])
+    stems = [name_key(_MARK.sub("", split_header(name)[0])) for name in names]
+    seams = []
+    for k in range(2, len(names) - 1):
+        again = stems[0] != stems[1] and stems[k : k + 2] == stems[:2]
+        repeated = names[0] and (headers[k] == headers[0] or (again and name_key(headers[k]) == name_key(headers[0])))
+        overhung = ends[0] == ends[:k].max() < ends[k:].min() and filled[:k, : ends[0]].all()
+        swept = overhung and sum(len(c.filter(matches(c, spellings.NUMBER)).unique()) > 1 for c in cells[:k]) > 1
+        if repeated or swept or (again and ends[0] != ends[k] == ends[k + 1] > 0):
+            seams.append(k)
+    return seams

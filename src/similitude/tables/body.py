@@ -15,7 +15,7 @@ from similitude.tables.layout import Layout, Row
 from similitude.tables.numerals import Numerals
 from similitude.tables.options import ReadOptions
 from similitude.tables.sheet import Lines, Remarks
-from similitude.tables.summaries import STATISTIC, SUMS, borne_out, unlabelled
+from similitude.tables.summaries import LABEL, STATISTIC, SUMS, borne_out, opening, unlabelled
 from similitude.units import is_unit
 
 _ASIDE = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
@@ -39,8 +39,12 @@ class Body:
         rows = self._without_repeats(self._without_repeats(rows, self.layout.names), self.layout.units)
         if last is None:
             rows = self._without_footer(rows)
-            rows = self._without_summary(self._without(rows, borne_out(grid, rows), "a summary of the rows above"))
-            rows = self._without(rows, unlabelled(grid, rows), "a summary of the rows above")
+            above, below = "a summary of the rows above", "a summary of the rows below"
+            if matches(grid.leading(rows[:1]), LABEL).any():
+                rows = self._without(rows, borne_out(grid, rows[::-1])[::-1], below)
+            rows = self._without(rows, opening(grid, rows), below)
+            rows = self._without_summary(self._without(rows, borne_out(grid, rows), above))
+            rows = self._without(rows, unlabelled(grid, rows), above)
         if grid.separator and len(rows):
             self._check_widths(rows)
         return rows

@@ -21,7 +21,7 @@ from similitude.tables.interpret import interpret, text_column
 from similitude.tables.limits import check_size
 from similitude.tables.options import ReadOptions
 from similitude.tables.sheet import Sheet
-from similitude.tables.summaries import LABEL, may_end_in_summary
+from similitude.tables.summaries import LABEL, may_hold_summary
 from similitude.tables.tecplot import is_tecplot
 
 START = 100_000  # bytes
@@ -52,7 +52,7 @@ def read_regular(content: bytes, source: str, options: ReadOptions) -> Sheet | N
     for decimal in "." if grid.separator == "," else ".,":
         frame = _parse(body, sample.frame, grid.separator, decimal)
         if frame is not None and len(frame) == rows and frame[: len(sample.frame)].equals(sample.frame):
-            if may_end_in_summary(frame[name].to_numpy() for name in frame if frame[name].dtype.kind in "if"):
+            if may_hold_summary(frame[name].to_numpy() for name in frame if frame[name].dtype.kind in "if"):
                 return None
             return replace(sample, frame=frame, lines=first + np.arange(rows))
     return None

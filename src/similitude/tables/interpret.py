@@ -103,7 +103,7 @@ def _named_cells(
     headers = _headers(_padded(heads, width), _padded(layout.above.cells if layout.above else (), width))
     kept = [k for k in range(width) if headers[k] or pc.any(pc.not_equal(cells[k], "")).as_py()]
     if not (options.names or options.columns):
-        refuse_side_by_side(grid.source, _padded(heads, width), cells, kept)
+        refuse_side_by_side(grid.source, _padded(heads, width), headers, cells, kept)
     if unnamed := [str(k + 1) for k in kept if not headers[k] and not options.names]:
         remarks.notes.append(f"No name heads column {', '.join(unnamed)}, so its place is its name.")
     found = given_names(options.names, [headers[k] or f"column {k + 1}" for k in kept], grid.source)

@@ -1,4 +1,4 @@
-"""Find the rows of totals and averages under each group of runs, which would otherwise pass for runs."""
+"""Find the rows of totals and averages under or over the runs, which would otherwise pass for runs."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -17,13 +17,13 @@ from similitude.tables.sheet import Lines
 SUMS = r"(?:grand |sub)?totals?|sum|summe|gesamt|somme|totale|average|avg\.?|mean|mittelwert|moyenne"
 STATISTIC = rf"{SUMS}|min(?:imum)?|max(?:imum)?|median|count|sd|st(?:d|andard)?\.? ?(?:dev\.?|deviation)?"
 LABEL = rf"(?:{STATISTIC}) ?:?|.* (?:{SUMS})"  # a spreadsheet's subtotals are called "Rig A Average"
-TAIL = 5  # the closing rows that may be statistics, such as the mean, deviation, least, greatest and count
+TAIL = 5  # the rows at either end that may be statistics, such as the mean, deviation, least, greatest and count
 MOST_SUSPECTS = 500  # other rows that are looked at
 LUCK = 0.03  # a row is suspected only if a run would come as near the means and sums less often than this
 
 
 def borne_out(grid: Grid, rows: Lines) -> Mask:
-    """The rows with such a label whose numbers agree. If the first do not, the label is a category, as in "total"."""
+    """The rows with such a label that summarise those before them. If the first do not, the label is a category."""
     found = np.zeros(len(rows), dtype=bool)
     labelled = np.flatnonzero(matches(grid.leading(rows), LABEL))
     start = 0
@@ -34,7 +34,7 @@ def borne_out(grid: Grid, rows: Lines) -> Mask:
         elif start:
             raise DataError(
                 f"{grid.place(first[0])}: {shown(grid.leading(first)[0].as_py())} is labelled as a summary, but its "
-                f"numbers are not those of {grid.span(runs)}. Delete it, or give it another label if it is a run."
+                f"numbers are not those of {grid.span(sorted(runs))}. Delete it, or relabel it if it is a run."
             )
         else:
             break
@@ -84,24 +84,48 @@ def unlabelled(grid: Grid, rows: Lines) -> Mask:
     return found
 
 
-def may_end_in_summary(columns: Iterable[Array]) -> bool:
-    """A quick and generous test of a long table's numbers, whose spellings are not at hand."""
-    near = np.ones(TAIL, dtype=bool)
+def opening(grid: Grid, rows: Lines) -> Mask:
+    """The statistics just under the header, labelled or not. Raises if they could be runs."""
+    found = np.zeros(len(rows), dtype=bool)
+    if len(rows) < 3:
+        return found
+    column = cache(lambda k: Numerals.of(grid.column(k, rows)).values)
+    heads = grid.column(min(min(Row.of(grid, row).filled) for row in rows[: TAIL + 1]), rows)
+    marked = matches(heads, f"|{LABEL}") if matches(heads[:1], f"|{LABEL}")[0] else found.copy()
+    gaps = np.flatnonzero(grid.filled[rows[1 : TAIL + 1] - 1] == 0)
+    count = min(int(marked.argmin()), TAIL) or int(gaps[0] + 1 if len(gaps) else 1)
+    # Where later rows start in the same way, an empty cell is a gap and a label is a category.
+    odd = bool(marked[0]) and not mask(pc.equal(heads[1 if heads[0].as_py() else count :], heads[0])).any()
+    head, runs = [Row.of(grid, row) for row in rows[:count]], count + np.flatnonzero(~marked[count:])
+    borne = any(_beyond_luck(row, k, runs, column, odd) for k, row in enumerate(head))
+    if borne and (odd or (count == 1 and 0 in gaps)):
+        found[:count] = True
+    elif borne or (odd and matches(heads[:count], f"(?:{SUMS}) ?:?").any()):
+        raise DataError(
+            f"{grid.place(rows[0])}: {shown(' '.join(filter(None, head[0].cells)))} may be a run or a summary of the "
+            f"rows below. Start it with # to leave it out, or set last_row = {grid.lines[rows[-1]]} to keep it."
+        )
+    return found
+
+
+def may_hold_summary(columns: Iterable[Array]) -> bool:
+    """A quick and generous test of both ends of a long table's numbers, whose spellings are not at hand."""
+    near = np.ones(2 * TAIL, dtype=bool)
     for column in columns:
-        runs, tail = column[:-TAIL], column[-TAIL:]
+        runs, ends = column[TAIL:-TAIL], np.r_[column[:TAIL], column[-TAIL:]]
         if near.any() and len(runs := runs[np.isfinite(runs)]):
-            gaps = np.abs(tail - [[runs.mean()], [runs.sum()]]).min(axis=0)
-            near &= ~(gaps > (np.abs(tail) + runs.std()) / 20)
+            gaps = np.abs(ends - [[runs.mean()], [runs.sum()]]).min(axis=0)
+            near &= ~(gaps > (np.abs(ends) + runs.std()) / 20)
     return bool(near.any())
 
 
 def _beyond_luck(row: Row, place: int, runs: Lines, column: Callable[[int], Array], headless: bool) -> bool:
     """Whether each of its numbers is the mean or the sum of those runs, or a value that they all share.
 
-    A row that starts as a run does needs two columns of three values other than zero to bear it out: a sweep's middle
-    and a factorial design's centre are means, and 3 is the sum of the settings 0, 1 and 2.
+    A row that starts as a run does needs two columns of three values other than zero to bear it out, for 3 is the sum
+    of the settings 0, 1 and 2. One must be lopsided, for a design's centre is the mean of all that is linear in it.
     """
-    luck, telling = 1.0, 0
+    luck, telling, lopsided = 1.0, 0, False
     for k in sorted(row.numbers):
         value, known = column(k)[place], column(k)[runs]
         if not (len(known := known[np.isfinite(known)]) and np.isfinite(value)):
@@ -114,7 +138,8 @@ def _beyond_luck(row: Row, place: int, runs: Lines, column: Callable[[int], Arra
             room = np.ptp(known) if is_mean else np.abs(known - value).min()  # a sum may be little more than one run
             luck *= 2 * rounding / max(room, 2 * rounding)
             telling += 1
-    return luck < 3 * LUCK if headless else luck < LUCK and telling > 1
+            lopsided |= not is_mean or np.ptp(np.sort(known) - np.sort(-known)) > 8 * rounding
+    return luck < 3 * LUCK if headless else luck < LUCK and telling > 1 and lopsided
 
 
 def _rounding(cell: str, value: float) -> float:
