@@ -16,6 +16,7 @@ Values = TypeVar("Values", bound=Any)
 """A number, an array or a Series."""
 
 STANDARD_ATMOSPHERE = 101_325.0  # Pa
+FRACTION = "fraction"  # the unit of a column that states none and whose cells are written as 25%
 _LONGEST = 60  # characters
 
 _PASCALS = {
@@ -25,7 +26,7 @@ _PASCALS = {
 }  # fmt: skip
 _KELVINS = {"K": 1.0, "degC": 1.0, "degF": 5 / 9, "degR": 5 / 9}
 _ZEROS = {"degC": 273.15, "degF": 459.67}
-_DIMENSIONLESS = {"-", "--", "–", "—", "−", "1", "/", "none", "dimensionless", "unitless", "nd", "n.d.", "fraction"}
+_DIMENSIONLESS = {"-", "--", "–", "—", "−", "1", "/", "none", "dimensionless", "unitless", "nd", "n.d.", FRACTION}
 
 # Whole spellings, in lower case and without spaces. Alone, C, F and R are temperatures on a test rig.
 _WHOLE = {

@@ -215,3 +215,54 @@ def test_an_exclusion_can_read_a_status_of_any_kind(make, old, words, where):
     rest = f"[new]\nname = 'b'\n[[exclude]]\nwhere = '{where}'\nreason = 'r'"
     study = make({"old.csv": old.assign(status=[words[1], *[words[0]] * 17])}, rest=rest)
     assert (len(study.existing), len(study.runs)) == (8, 9)
+
+
+@pytest.mark.parametrize("files", ["", 'units = { y = "%" }'])
+def test_cells_with_a_per_cent_sign_join_a_column_in_per_cent(make, files):
+    tables = {"old.csv": "process,x,y [%]\na,1,80\n", "old2.csv": "process,x,y\nb,1,81%\n", "runs/a.csv": "x,y\n1,82%"}
+    study = make(tables, files=files)
+    assert [*study.existing.y, *study.runs.y] == pytest.approx([80, 81, 82])
+    assert not make({"old2.csv": tables["old2.csv"]}).units
+
+
+def test_an_uncertainty_with_a_per_cent_sign_is_a_share_of_the_reading(make):
+    assert make({"runs/a.csv": "x,y,u\n2,50,4%\n"}, y='uncertainty = "u"').runs.u.tolist() == pytest.approx([2])
+
+
+def test_a_file_without_a_unit_is_noted_if_its_numbers_are_of_another_size(make, old):
+    stated = {"old.csv": old[:9].rename(columns={"y": "y [N]"})}
+    assert not make(stated | {"old2.csv": old[9:]}).notes
+    assert "no unit in old2.csv" in make(stated | {"old2.csv": old[9:].assign(y=old.y / 1000)}).notes[0]
+
+
+def test_a_difference_of_temperature_is_not_shifted_unnoticed(make):
+    tables, rest = {"old.csv": "process,x,y,dT [°C]\na,1,2,20\n"}, '[outputs.dT]\nunit = "K"'
+    assert "If it is a difference" in make(tables, rest=rest).notes[0]
+    study = make(tables, rest=rest, files='units = { dT = "delta_degC" }')
+    assert study.existing.dT.tolist() == [20] and "difference" not in " ".join(study.notes)
+
+
+def test_runs_in_another_configuration_are_noted(make, old):
+    tables = {"old.csv": old.assign(size=1), "runs/a.csv": "x,size,y\n1,2,2\n2,2.01,3\n2.5,2,4\n3,3,5\n"}
+    [note] = make(tables, rest="[configuration.size]").notes
+    assert "but is 3.0 in runs/a.csv:5." in note
+
+
+def test_labels_are_kept_as_written_and_matched_whatever_their_case(make):
+    table = "Build,wall,x,trip,y\n1.1,Steel,1,none,1\n1.1,Steel,2,60,2\n1.10,STEEL,1,80,3\n"
+    rest = '[inputs.trip]\ncategories = ["none", "60", "80"]\n[configuration.wall]\n[new.configuration]\nwall = "steel"'
+    study = make({"old.csv": table}, files='process_from = "Build"', rest=rest)
+    assert study.existing[["process", "trip"]].to_numpy().tolist() == [["1.1", "none"], ["1.1", "60"], ["1.10", "80"]]
+    assert {*study.existing.wall, study.configuration["wall"]} == {"Steel"}
+
+
+@pytest.mark.parametrize("mark", [9999, 9.9e37])
+def test_an_instruments_overload_is_not_learned_from(make, old, mark):
+    with pytest.raises(DataError, match=r"row 5: .* loggers write for no reading"):
+        make({"old.csv": old.assign(y=old.y.mask(old.index == 3, mark))})
+    assert make({"runs/a.csv": "x,y\n1,9999\n"}).runs.y.tolist() == [9999]
+
+
+def test_two_stars_in_a_path_reach_every_folder_under_it(make):
+    tables = {f"{folder}/t.csv": f"process,x,y\n{folder},1,{len(folder)}\n" for folder in ("d", "d/e", "d/e/f")}
+    assert set(make(tables, rest='[[files]]\npath = "d/**/*.csv"').existing.process) >= {"d", "d/e", "d/e/f"}

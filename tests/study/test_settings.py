@@ -42,6 +42,7 @@ from similitude.study import Settings, Study
         ({"rest": '[[exclude]]\nprocess = "a"'}, r"exclude\[1\].reason: This key is missing"),
         ({"rest": '[[exclude]]\nrows = ["old.csv:99"]\nreason = "r"'}, "no row 'old.csv:99'"),
         ({"rest": '[[files]]\npath = "olde.csv"'}, "Did you mean 'old.csv'"),
+        ({"rest": '[[files]]\npath = "."'}, "names the folder '.'"),
         ({"rest": '[[files]]\npath = "./old.csv"'}, "old.csv twice"),
         ({"rest": '[new]\nname = "A"'}, "Did you mean 'a'"),
         ({"rest": "[new.configuration]\nsize = 1"}, "'size', which is not under"),

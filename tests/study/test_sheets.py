@@ -210,3 +210,7 @@ def test_labels_of_runs_take_the_spelling_of_the_existing_rows(make, old):
         "runs/a.csv": "x,nozzle,y\n1,1.50,1\n2,wide,2\n",
     }
     assert make(tables, rest="[inputs.nozzle]").runs.nozzle.tolist() == ["1.5", "Wide"]
+
+
+def test_a_result_typed_under_the_achieved_setting_is_noted(make):
+    assert "in runs/001.csv:2: 25 against 1.5" in make({"runs/001.csv": "x,x_achieved,y\n1.5,25,\n"}).notes[0]

@@ -106,6 +106,7 @@ def test_units_come_from_the_header_or_the_row_under_it(saved, text, encoding):
         ("x,probe\n1,total\n2,static\n3,total\n", {"x": [1, 2, 3], "probe": ["total", "static", "total"]}),
         ("throttle,x\nidle,1\nmax,2\n", {"throttle": ["idle", "max"], "x": [1, 2]}),
         ("a,b [%]\n12.3%,12.3 %\n", {"a": [0.123], "b": [12.3]}),
+        ("O2 [vol%]\n21%\n", {"O2": [21]}),
         ("p [psi],p [kPa],x[0]\n1,2,3\n", {"p [psi]": [1], "p [kPa]": [2], "x[0]": [3]}),
         ("Inlet,,Outlet,\np,T,p,T\n1,2,3,4\n", {"Inlet p": [1], "Inlet T": [2], "Outlet p": [3], "Outlet T": [4]}),
         ("n,d [mm]\n1,10.5 mm\n2,12mm\n3,14\n", {"n": [1, 2, 3], "d": [10.5, 12, 14]}),

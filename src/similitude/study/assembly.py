@@ -28,7 +28,7 @@ def assemble(folder: Path, settings: Settings) -> dict[str, Any]:
     _check_named(old, new, settings)
     _check_complete(old, new, settings, notes)
     new += sheets.read_results(folder, columns)
-    columns = settle(columns, settings, old + new, notes)
+    columns = settle(columns, settings, old, new, notes)
     tables = Sorter(folder, settings, columns, notes).sort(
         combine((translate(part, columns) for part in old), {name: columns[name] for name in tabled}),
         combine((translate(part, columns) for part in new), columns),
@@ -46,7 +46,7 @@ def assemble_points(
     path: Path, entry: FileSettings, settings: Settings, columns: Vocabulary, notes: list[str]
 ) -> pd.DataFrame:
     """A table of the new process from outside the study, without the rows that it marks as failed or excluded."""
-    parts = read_parts(Path(), entry.model_copy(update={"path": path.as_posix()}), columns, settings.process, notes)
+    parts = read_parts(Path(), entry.model_copy(update={"path": path.as_posix()}), columns, settings, notes)
     for part in parts:
         _check_new(part, settings, _available(part, settings, set(settings.configuration)), results=False)
     table = rows.states(combine((translate(part, columns) for part in parts), columns), lambda path: False)
@@ -63,7 +63,7 @@ def _old_parts(folder: Path, settings: Settings, names: Sequence[str], notes: li
     parts: list[Part] = []
     firsts: dict[str, Path] = {}
     for entry in settings.files:
-        parts += (own := read_parts(folder, entry, names, settings.process, notes))
+        parts += (own := read_parts(folder, entry, names, settings, notes))
         for path in (Path(part.path) for part in own if entry.process_from == "file"):
             if (first := firsts.setdefault(path.stem, path)).parent != path.parent:
                 raise SettingError(
@@ -76,12 +76,12 @@ def _old_parts(folder: Path, settings: Settings, names: Sequence[str], notes: li
 
 def _new_parts(folder: Path, settings: Settings, columns: Vocabulary, notes: list[str]) -> list[Part]:
     """A sheet that is named under [[new.files]] is read as it says there."""
-    parts = [p for entry in settings.new.files for p in read_parts(folder, entry, columns, settings.process, notes)]
+    parts = [p for entry in settings.new.files for p in read_parts(folder, entry, columns, settings, notes)]
     named = {(folder / part.path).resolve() for part in parts}
     for path in sheets.sheet_paths(folder, notes):
         if (folder / path).resolve() not in named:
             try:
-                tables = read_parts(folder, FileSettings(path=path), columns, settings.process, notes)
+                tables = read_parts(folder, FileSettings(path=path), columns, settings, notes)
             except DataError as error:
                 raise DataError(
                     f"{error} A setting for this file goes under [[new.files]] in {FILE_NAME}. "

@@ -16,7 +16,7 @@ from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.study import roles
 from similitude.study.parts import FILE_AND_SHEET, match_headers
 from similitude.study.settings import FORMAT, WHOLE_TABLES
-from similitude.study.vocabulary import as_numbers
+from similitude.study.vocabulary import as_numbers, levels
 from similitude.tables import Sheet, name_key, read_sheets, split_header
 
 _MARK = re.compile(r"[(,\[] ?(input|output)[)\]]$", re.IGNORECASE)  # as in "Thrust (lbf, output)"
@@ -74,7 +74,7 @@ def draft(paths: Sequence[Path], folder: Path, choices: Choices) -> Draft:
     }
     for name in found["inputs"]:
         if roles.is_text(table[name]):
-            document["inputs"][name]["categories"] = _levels(table[name])
+            document["inputs"][name]["categories"] = levels(table[name])
     for item in sorted(choices.tolerances, key=lambda item: "=" in item):
         name, text = _assignment(item, found["outputs"]) if "=" in item else ("", item)
         for output in [name] if name else found["outputs"]:
@@ -213,13 +213,6 @@ def _roles(
     used = {source, *inputs, *outputs, *configuration}
     unused = {name: unused.get(name, "") for name in table.columns if name not in used}
     return {"configuration": configuration, "inputs": inputs, "outputs": outputs}, unused
-
-
-def _levels(cells: "pd.Series[Any]") -> list[str]:
-    """Of labels that differ only in case or spacing, the commonest."""
-    counts = labels(cells).value_counts()
-    rarest_first = sorted(counts.index, key=lambda level: (-counts[level], level), reverse=True)
-    return sorted({name_key(level): level for level in rarest_first}.values())
 
 
 def _named(sheet: Sheet, names: Sequence[str], path: Path) -> dict[str, str]:

@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from similitude.errors import DataError, SettingError, did_you_mean
-from similitude.study.settings import FILE_NAME, WHOLE_TABLES, FileSettings
-from similitude.tables import ReadOptions, Sheet, name_key, read_sheets, split_header
+from similitude.study.settings import FILE_NAME, WHOLE_TABLES, FileSettings, Settings
+from similitude.tables import ReadOptions, Sheet, name_key, quantity_key, read_sheets, split_header
 from similitude.tables.spellings import UNSAVED
-from similitude.units import STANDARD_ATMOSPHERE, same_unit
+from similitude.units import FRACTION, STANDARD_ATMOSPHERE, same_unit
 
 MOST_FILES = 10_000
 FILE_AND_SHEET = "file/sheet"  # a `process_from` that tells apart the namesakes among several files' sheets or zones
@@ -36,25 +36,32 @@ def paths_of(folder: Path, pattern: str) -> list[str]:
     """A file's own name comes before its meaning as a pattern. Excel's lock files are passed over."""
     if (folder / pattern).is_file():
         return [PurePosixPath(pattern).as_posix()]
-    matches = (Path(match) for match in glob.iglob(pattern, root_dir=folder))  # noqa: PTH207 (it may be absolute)
+    if (folder / pattern).is_dir():
+        raise SettingError(f"{FILE_NAME} names the folder {pattern!r}. Name its tables, as in '{pattern}/*.csv'.")
+    matches = map(Path, glob.iglob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207 (it may be absolute)
     paths = sorted(path.as_posix() for path in matches if (folder / path).is_file() and not path.name.startswith("~$"))
     if not paths:
-        beside = (PurePosixPath(pattern).with_name(path.name) for path in (folder / pattern).parent.glob("[!.]*"))
+        beside = [PurePosixPath(pattern).with_name(path.name) for path in (folder / pattern).parent.glob("[!.]*")]
         raise SettingError(
             f"{FILE_NAME} names {pattern!r}, and there is no such file. Paths start from {folder.resolve()}. "
-            + (did_you_mean(pattern, others) if (others := list(beside)) else "")
+            + (did_you_mean(pattern, beside) if beside else "")
         )
     if len(paths) > MOST_FILES:
         raise SettingError(f"{pattern!r} matches {len(paths):,} files, and the limit is {MOST_FILES:,}. Narrow it.")
     return paths
 
 
-def read_parts(folder: Path, entry: FileSettings, names: Collection[str], process: str, notes: list[str]) -> list[Part]:
-    """The tables of one entry under [[files]]. `process` is the name of the process column."""
+def read_parts(
+    folder: Path, entry: FileSettings, names: Collection[str], settings: Settings, notes: list[str]
+) -> list[Part]:
+    """The tables of one entry under [[files]]."""
     parts: list[Part] = []
     headers: dict[str, None] = {}
-    texts = [*ReadOptions.of(entry.reading).text, process]  # builds 1.1 and 1.10 are two processes
-    texts += [header for header, name in entry.rename.items() if name == process]
+    process = settings.process
+    # Labels are kept as they are written: builds 1.1 and 1.10 are two processes, and a trip of "none" is no gap.
+    texts = [process, *(name for name, given in settings.inputs.items() if given.categories)]
+    texts += [header for header, name in entry.rename.items() if name in texts]
+    texts += [*ReadOptions.of(entry.reading).text, *({entry.process_from} - {*names, *entry.rename, *WHOLE_TABLES})]
     for path in paths_of(folder, entry.path):
         sheets = read_sheets(folder / path, **entry.reading | {"text": texts})
         constants = _from_name(path, entry.from_name) | entry.constants
@@ -104,7 +111,7 @@ def part_of(sheet: Sheet, path: str, place: str, entry: FileSettings, names: Col
     units = {name: sheet.units[header] for name, header in found.items() if sheet.units.get(header)}
     owners = {name: name for name in names} | {header: name for name, header in found.items()}
     for key, unit in entry.units.items():
-        if alike := _alike(key, owners):
+        if (alike := _alike(key, owners)) and not (units.get(owners[alike[0]]) == FRACTION and same_unit(unit, "%")):
             name = owners[alike[0]]
             if not same_unit(units.get(name, unit), unit):
                 notes.append(f"{place} gives {name!r} in {units[name]}, but it is read in {unit}, as {FILE_NAME} says.")
@@ -119,7 +126,7 @@ def part_of(sheet: Sheet, path: str, place: str, entry: FileSettings, names: Col
 def match_headers(headers: Collection[str], names: Collection[str], place: str) -> dict[str, str]:
     """By name, its header: the same text, or else the one that differs only in case, spacing or unit."""
     found = {name: name for name in names if name in headers}
-    for key in (_bare, name_key, _bare_key):
+    for key in (_bare, name_key, quantity_key):
         taken, spare = set(found.values()), dict[str, list[str]]()
         if len(found) == len(names) or len(taken) == len(headers):
             break
@@ -146,12 +153,8 @@ def _bare(header: str) -> str:
     return split_header(header)[0]
 
 
-def _bare_key(header: str) -> str:
-    return name_key(_bare(header))
-
-
 def _alike(name: str, known: Collection[str]) -> list[str]:
-    return [name] if name in known else [other for other in known if _bare_key(other) == _bare_key(name)]
+    return [name] if name in known else [other for other in known if quantity_key(other) == quantity_key(name)]
 
 
 def _process_of(sheet: Sheet, path: str, source: str) -> Any:

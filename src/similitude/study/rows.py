@@ -11,7 +11,7 @@ from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.study import sheets
 from similitude.study.parts import listed
 from similitude.study.settings import FILE_NAME, Settings
-from similitude.study.vocabulary import FAULT, Vocabulary, respell
+from similitude.study.vocabulary import FAULT, Vocabulary
 from similitude.tables import name_key
 
 _STATUSES = {
@@ -103,22 +103,10 @@ def refuse_empty(table: pd.DataFrame, names: Sequence[str], remedy: str) -> None
         _refuse(table.index[table[name].isna()], f"column {name!r} is empty", remedy)
 
 
-def spelt_as_existing(
-    table: pd.DataFrame, existing: pd.DataFrame, settings: Settings, columns: Vocabulary
-) -> pd.DataFrame:
-    """Each file is read by itself, so one may keep "1.50" or "Methane" where another has "1.5" or "methane"."""
-    known = {name: _known_labels(name, existing, columns) for name in settings.inputs if columns[name].text}
-    return table.assign(**{name: respell(table[name], spellings).astype(object) for name, spellings in known.items()})
-
-
-def _known_labels(name: str, existing: pd.DataFrame, columns: Vocabulary) -> list[str]:
-    return [*columns[name].spellings, *existing[name].dropna().unique()]
-
-
 def refuse_strange_labels(table: pd.DataFrame, existing: pd.DataFrame, settings: Settings, columns: Vocabulary) -> None:
     """A mistyped category must not become a new one."""
     for name in (name for name in settings.inputs if columns[name].text):
-        known = _known_labels(name, existing, columns)
+        known = [*(settings.inputs[name].categories or ()), *existing[name].dropna().unique()]
         if len(strange := table[name][table[name].notna() & ~table[name].isin(known)]):
             remedy = f"{did_you_mean(strange.iloc[0], known)} A new one goes in `categories` in {FILE_NAME}."
             _refuse(strange.index, f"column {name!r} holds {strange.iloc[0]!r}", remedy)

@@ -78,7 +78,6 @@ class Sorter:
 
     def _sort_new(self, table: pd.DataFrame, existing: pd.DataFrame) -> dict[str, pd.DataFrame]:
         table = rows.states(table, partial(sheets.is_released, self.folder))
-        table = rows.spelt_as_existing(table, existing, self.settings, self.columns)
         inputs, status = list(self.settings.inputs), table["status"]
         done = table[list(self.settings.outputs)].notna().any(axis=1)
         failed, live, unset = status == "failed", status == "", table[inputs].isna().any(axis=1)
@@ -87,7 +86,7 @@ class Sorter:
         rows.refuse_empty(table[(live & done) | failed], inputs, "Fill it in, or write 'excluded' under 'status'.")
         rows.refuse_strange_labels(table[live | failed], existing, self.settings, self.columns)
         rows.note_repeats(table[live & done], self.settings, self.notes)
-        rows.note_far_from_plan(table[live & done], existing, self.settings, self.notes)
+        rows.note_far_from_plan(table[live], existing, self.settings, self.notes)
         reasons = table["note"].where(~blank, "neither all its settings nor a result")
         return {
             "runs": table[live & done & (table["purpose"] == "fit")],
@@ -142,6 +141,12 @@ class Sorter:
             if cells := [given[name]] if pd.notna(given.get(name)) else sorted(found[name].dropna().tolist()):
                 value = cells[len(cells) // 2]
                 configuration[name] = value if isinstance(value, str) else float(value)
+                own = found[name].dropna()
+                if len(other := own[own != value if isinstance(value, str) else (own - value).abs() > abs(value) / 50]):
+                    self.notes.append(
+                        f"The new process's {name!r} is taken as {value}, but is {other.iloc[0]} in "
+                        f"{listed(other.index)}. If it changes between runs, make it an input."
+                    )
             else:
                 self.notes.append(f"The new process's {name!r} is unknown. Give it under [new.configuration].")
         return configuration

@@ -1,5 +1,6 @@
 """The study's columns, each with one unit or one spelling of its labels, and tables brought into those terms."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,10 +14,11 @@ from similitude.errors import SettingError, UnitError
 from similitude.study.parts import Part, listed
 from similitude.study.settings import FILE_NAME, Settings
 from similitude.tables import name_key
-from similitude.units import STANDARD_ATMOSPHERE, absolute_offset, convert, convert_difference, same_unit
+from similitude.units import FRACTION, STANDARD_ATMOSPHERE, absolute_offset, convert, convert_difference, same_unit
 
 FAULT = "(fault)"  # a column that says what is wrong with a row, which matters only if the row is used
-_NO_READING = (-999, -999.9, -999.25, -9999, -9999.9, -99999)  # as data loggers write it
+_NO_READING = (-999, -999.9, -999.25, -9999, -9999.9, -99999, 9999, 99999, 9.9e37, 9.91e37, -9.9e37)  # from loggers
+_DIFFERENCE = re.compile(r"^(?:[Δ∆]|delta|d_?t)|rise|drop|diff", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,19 @@ def declared(settings: Settings) -> dict[str, Column]:
     return columns
 
 
-def settle(columns: Vocabulary, settings: Settings, parts: Sequence[Part], notes: list[str]) -> dict[str, Column]:
+def settle(
+    columns: Vocabulary, settings: Settings, old: list[Part], new: list[Part], notes: list[str]
+) -> dict[str, Column]:
     """Complete the columns from the tables. A unit that study.toml leaves open is the first that a file gives."""
     settled: dict[str, Column] = {}
     for name, column in columns.items():
-        holders = [part for part in parts if name in part.frame.columns]
-        unit = column.unit or next((part.units[name] for part in holders if name in part.units), "")
-        text = column.text or (_may_be_text(name, settings) and _mostly_text(name, holders, settings))
-        settled[name] = replace(column, unit="" if text else unit, text=text)
-        if not text and not column.like:
+        holders = [part for part in old + new if name in part.frame.columns]
+        if column.text or (_may_be_text(name, settings) and _mostly_text(name, holders, settings)):
+            settled[name] = replace(column, unit="", text=True, spellings=_spellings(name, column, old, settings))
+            continue
+        unit = column.unit or next((p.units[name] for p in holders if p.units.get(name, FRACTION) != FRACTION), "")
+        settled[name] = replace(column, unit=unit)
+        if not column.like:
             _note_units(name, unit, holders, notes)
     for name, formula in settings.derived.items():
         unit, difference = formula.unit({key: column.unit for key, column in settled.items()})
@@ -81,19 +87,26 @@ def translate(part: Part, columns: Vocabulary) -> pd.DataFrame:
         numbers = as_numbers(cells)
         for row in np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy()):
             faults[row] = faults[row] or f"column {name!r} holds {str(cells.iloc[row])!r}, which is not a number"
-        if (absent := np.isin(numbers, _NO_READING)).any() and not (
-            numbers[~absent] < numbers[absent].max() / 10
-        ).any():
-            for row in np.flatnonzero(absent):
-                faults[row] = (
-                    faults[row] or f"column {name!r} holds {numbers[row]:g}, which loggers write for no reading"
-                )
+        for mark in _marks_for_no_reading(numbers):
+            faults[numbers == mark] = f"column {name!r} holds {mark:g}, which loggers write for no reading"
         source = part.units.get(name) or part.units.get(column.like) or column.unit
-        if column.difference and same_unit(source, "%") and not same_unit(column.unit, "%"):
-            values[name] = numbers / 100 * np.abs(values.get(column.like, np.nan))
+        if column.difference and _is_share(part.units.get(name, ""), column.unit):
+            values[name] = convert(numbers, source, FRACTION) * np.abs(values.get(column.like, np.nan))
         else:
             values[name] = _in_unit(numbers, source, column, f"{part.place}, column {name!r}", part.atmosphere)
     return pd.DataFrame(values | {FAULT: faults}, index=part.frame.index)
+
+
+def _marks_for_no_reading(numbers: Array) -> list[float]:
+    """Those that no reading comes within a tenth of. With no reading beside it, 9999 may well be one."""
+    absent = np.isin(numbers, _NO_READING)
+    rest = numbers[~absent & ~np.isnan(numbers)]
+    return [m for m in np.unique(numbers[absent]) if (rest / m <= 0.1).all() and (len(rest) or not 0 < m < 1e6)]
+
+
+def _is_share(unit: str, whole: str) -> bool:
+    """Whether an uncertainty in this unit is a share of the reading."""
+    return (unit == FRACTION or same_unit(unit, "%")) and not same_unit(whole, "%")
 
 
 def _in_unit(values: Array, source: str, column: Column, place: str, atmosphere: float = STANDARD_ATMOSPHERE) -> Array:
@@ -153,10 +166,25 @@ def respell(cells: "pd.Series[Any]", spellings: Sequence[str]) -> "pd.Series[Any
     return texts.map({t: t if t in spellings else known.get(label_key(t), t) or None for t in texts.dropna().unique()})
 
 
+def levels(cells: "pd.Series[Any]") -> list[str]:
+    """Of labels that differ only in case or spacing, the commonest."""
+    counts = labels(cells).value_counts()
+    rarest_first = sorted(counts.index, key=lambda level: (-counts[level], level), reverse=True)
+    return sorted({name_key(level): level for level in rarest_first}.values())
+
+
+def _spellings(name: str, column: Column, old: Sequence[Part], settings: Settings) -> tuple[str, ...]:
+    """The categories of an input or of the configuration, as study.toml spells them or else as the old tables do."""
+    cells = [part.frame[name].astype(object) for part in old if name in part.frame.columns]
+    found = levels(pd.concat(cells)) if cells and name in (*settings.inputs, *settings.configuration) else []
+    stated = set(map(label_key, column.spellings))
+    return (*column.spellings, *(level for level in found if label_key(level) not in stated))
+
+
 def label_key(text: str) -> str:
     """What "02" shares with "2.0", and "Rig A" with "rig_a"."""
     try:
-        return label(float(text))
+        return label(float(text.replace(",", ".")))
     except ValueError:
         return name_key(text)
 
@@ -186,7 +214,20 @@ def _note_units(name: str, unit: str, holders: Sequence[Part], notes: list[str])
             f"{name!r} in {listed(places)} is converted between gauge and absolute pressure at the standard "
             "atmosphere. Set `atmosphere` for the file if you know that day's."
         )
-    if silent and not all(same_unit(other, unit) for other in stated):
+    if silent and stated and not (all(same_unit(other, unit) for other in stated) and _of_one_size(name, holders)):
         notes.append(
-            f"{name!r} has no unit in {listed(silent)}, and is taken to be in {unit}. If not, set `units` there."
+            f"{name!r} has no unit in {listed(silent)}, and is taken to be in {unit or FRACTION}. "
+            "If not, set `units` there."
         )
+    if _DIFFERENCE.search(name) and len({absolute_offset(u) for u in (unit, *stated) if not _is_gauge(u)}) > 1:
+        notes.append(
+            f"{name!r} is converted as a temperature, 0 degC being 273.15 K. If it is a difference, give its `unit` "
+            "as K, and the files' `units` as delta_degC or delta_degF."
+        )
+
+
+def _of_one_size(name: str, holders: Sequence[Part]) -> bool:
+    """Whether the tables that give no unit could share that of the others, unlike 0.85 beside 85 %."""
+    sizes = pd.Series([pd.Series(as_numbers(part.frame[name])).abs().max() for part in holders])
+    stated = sizes[[name in part.units for part in holders]]
+    return not ((sizes < stated.min() / 10) | (sizes > 10 * stated.max())).any()

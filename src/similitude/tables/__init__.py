@@ -1,6 +1,6 @@
 """Read engineers' tables as they were saved, and write tables that read back the same."""
 
-from similitude.tables.headers import name_key, split_header
+from similitude.tables.headers import name_key, quantity_key, split_header
 from similitude.tables.options import ReadOptions
 from similitude.tables.reading import SUFFIXES, TableWarning, read_sheets, read_table
 from similitude.tables.sheet import Sheet
@@ -12,6 +12,7 @@ __all__ = [
     "Sheet",
     "TableWarning",
     "name_key",
+    "quantity_key",
     "read_sheets",
     "read_table",
     "split_header",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pyarrow.compute as pc
@@ -51,8 +51,9 @@ def refuse_side_by_side(
     pairs = [(left, right) for (left, one), (right, other) in combinations(blocks, 2) if one.stands_apart_from(other)]
     for group in groups:
         if seams := _seams(*([each[k] for k in group] for each in (names, headers, cells))):
-            pairs.append(tuple(np.split(group, seams)[:2]))
-    for left, right in pairs:
+            pairs += pairwise(np.split(group, seams))
+    if pairs:
+        left, right = pairs[0]
         first, second, whole = (column_letters(each[0], each[-1]) for each in (left, right, kept))
         raise DataError(
             f"{source}: another table may start in column {right[0] + 1}, as if tables stood side by side. Set "

@@ -25,7 +25,7 @@ from similitude.tables.limits import check_size
 from similitude.tables.numerals import Numerals
 from similitude.tables.options import ReadOptions
 from similitude.tables.sheet import Lines, Remarks, Sheet
-from similitude.units import is_unit, same_unit
+from similitude.units import FRACTION, is_unit, same_unit
 
 _IDENTIFIER = re.compile(
     r"(?i)(?:.*[ _])?(?:id|no\.?|#|name|label|serial|run|test|case|point|article|process|rig|notes?|comments?|remarks?)"
@@ -64,8 +64,9 @@ def interpret(grid: Grid, options: ReadOptions, *, name: str = "", notes: Sequen
     columns: dict[str, Any] = {}
     for column in cells:
         if column in numeric:
-            columns[column] = _numbers(numeric[column], units.get(column, ""))
-            if fault := _fault(column, numeric[column], units.get(column, "")):
+            to_fractions = bool(numeric[column].percent.any()) and not _in_percent(units.setdefault(column, FRACTION))
+            columns[column] = _numbers(numeric[column], to_fractions)
+            if fault := _fault(column, numeric[column], to_fractions):
                 faults[column] = f"{grid.place(rows[fault[0]])}, column {column!r}: {fault[1]}"
         else:
             columns[column] = text_column(cells[column], options.missing)
@@ -167,9 +168,13 @@ def _is_whole(column: Numerals) -> bool:
     return bool((values == np.round(values)).all() and matches(column.cells.filter(column.number), r"[+-]?\d+").all())
 
 
-def _numbers(column: Numerals, unit: str) -> Any:
+def _in_percent(unit: str) -> bool:
+    return "%" in unit or same_unit(unit, "%")
+
+
+def _numbers(column: Numerals, to_fractions: bool) -> Any:
     values = column.values
-    if column.percent.any() and not same_unit(unit, "%"):
+    if to_fractions:
         values = values.copy()
         values[column.percent] = [float(Decimal(repr(value)) / 100) for value in values[column.percent].tolist()]
     if column.text.any():
@@ -181,7 +186,7 @@ def _numbers(column: Numerals, unit: str) -> Any:
     return values
 
 
-def _fault(name: str, column: Numerals, unit: str) -> tuple[int, str] | None:
+def _fault(name: str, column: Numerals, to_fractions: bool) -> tuple[int, str] | None:
     """The first row that is not a number as the others are, and what to do about it."""
     if column.text.any():
         row, count = int(column.text.argmax()), np.count_nonzero(column.text)
@@ -192,7 +197,7 @@ def _fault(name: str, column: Numerals, unit: str) -> tuple[int, str] | None:
             f"{shown(cell)} is not a number{more}. Correct it, or set missing = [{shown(cell)}] to read it as empty, "
             f"or text = [{name!r}] if the column holds labels."
         )
-    if column.percent.any() and not same_unit(unit, "%") and (bare := ~column.percent & (abs(column.values) > 1)).any():
+    if to_fractions and (bare := ~column.percent & (abs(column.values) > 1)).any():
         row = int(bare.argmax())
         return row, f"{shown(column.cells[row].as_py())} has no % sign, as others have. Add it, or head the column [%]."
     return None
