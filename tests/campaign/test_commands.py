@@ -67,6 +67,33 @@ def test_fit_reviews_the_new_results_and_flags_a_typing_error(folder, similitude
     assert len(load(folder / "model.json").runs) == 12
 
 
+def test_a_miss_that_the_achieved_setting_explains_is_no_alarm(folder, similitude, fill, measure):
+    similitude("plan", folder, "-n", 10)
+    fill()
+    similitude("fit", folder)
+    (folder / "allowed.csv").write_text("x,z\n0.15,0.25\n0.15,0.75\n")
+    similitude("plan", folder, "--candidates", folder / "allowed.csv")
+    sheet = pd.read_csv(path := folder / "runs/002.csv")
+    sheet.assign(x_achieved=[0.2, None], y=measure(sheet.assign(x=0.2))["y"]).to_csv(path, index=False)
+    printed = similitude("fit", folder)[1]
+    assert re.findall(r"(?m)(off plan|OUTSIDE)$", printed) == ["off plan", "OUTSIDE"]
+    similitude("report", folder)
+    assert "So did 1 more" in (folder / "report.html").read_text()
+
+
+def test_the_report_does_not_ask_for_a_second_verification_sheet(folder, similitude, frozen):
+    similitude("report", folder)
+    assert "<code>similitude verify</code>" in (folder / "report.html").read_text()
+
+
+def test_the_loop_records_the_value_that_it_gave_an_input_that_cannot_be_set(folder, similitude):
+    settings = folder / "study.toml"
+    settings.write_text(settings.read_text().replace("step = 0.01", "settable = false\nexpected = 0.4"))
+    similitude("loop", folder, "--command", shlex.join([sys.executable, "-c", "print('y = 4')"]), "--budget", 1)
+    study = Study.open(folder)
+    assert (study.runs["x"].tolist(), study.notes) == ([0.4], ())
+
+
 def test_verify_has_an_exit_status_for_each_verdict(folder, similitude, fill, frozen):
     assert similitude("verify", folder)[0] == 3
     fill(offset=1)
@@ -121,6 +148,16 @@ def test_rehearse_keeps_each_tolerance_to_its_own_output(folder, similitude, exi
         settings.write('unit = "kPa"\n[outputs.w]\nunit = "N"\ntolerance = "0.1 N"')
     status, printed = similitude("rehearse", folder, "--most-runs", 1)
     assert (status, "w: error in N" in printed) == (0, True)
+
+
+def test_rehearse_explains_a_share_of_a_reading_of_zero(folder, similitude, existing):
+    existing.assign(y=(existing["y"] - 4).clip(lower=0)).to_csv(folder / "old.csv", index=False)
+    printed = similitude("rehearse", folder, "--most-runs", 2)[1]
+    assert re.search(r"^2 .* unbounded$", printed, re.MULTILINE)
+    assert not re.search(r"\binf\b|e\+06", printed)
+    assert "use '% of full scale'" in printed
+    printed = similitude("rehearse", folder, "--most-runs", 2, "--tolerance", "2 % of full scale")[1]
+    assert ("unbounded" in printed, "zero" in printed) == (False, False)
 
 
 def test_candidates_outside_the_stated_range_are_not_planned(folder, similitude):
@@ -202,20 +239,22 @@ def test_sorting_a_sheet_leaves_a_frozen_model_in_force(folder, similitude, froz
     assert load(folder / "model.json").hash == frozen.hash
 
 
-def test_fit_and_verify_say_how_much_the_failures_left_out(folder, similitude, fill):
+def test_fit_report_and_verify_say_how_much_the_failures_left_out(folder, similitude, fill):
     (folder / "runs").mkdir()
     failures = [f"{x},{z},,failed" for x in (0.65, 0.9) for z in (0, 0.25, 0.5, 0.75)]
     (folder / "runs/001.csv").write_text("\n".join(["x,z,y,status", *failures]))
     similitude("plan", folder, "-n", 8)
     fill()
     printed = similitude("fit", folder)[1]
+    similitude("report", folder)
+    page = (folder / "report.html").read_text()
     similitude("plan", folder, "--verify")
     fill()
     study = Study.open(folder)
     allowed = studies.space(study).settings(model := study.saved_model())
-    for text in (printed, similitude("verify", folder)[1]):
+    for text in (printed, page, similitude("verify", folder)[1]):
         [share] = re.findall(r"leaves out about (\d+) % of the allowed settings, where runs are likely to fail", text)
-        assert int(share) == round(100 * (1 - len(studies.region(study, model)) / len(allowed))) > 30
+        assert int(share) == round(100 * (1 - len(studies.region(study, model).points) / len(allowed))) > 30
 
 
 def test_the_loop_shows_what_it_could_not_read_and_how_to_undo_the_failures(folder, similitude):

@@ -98,6 +98,32 @@ def test_a_campaign_learns_to_keep_away_from_failures(either_family, measure):
     assert (made.tail(8).sum(axis=1) > 1.2).sum() <= 2
 
 
+@pytest.mark.parametrize(
+    "fails",
+    [
+        pytest.param(lambda made: made.index < 8, id="a false start"),
+        pytest.param(lambda made: (made - 0.5).abs().max(axis=1) > 0.36, id="all around the edge"),
+        pytest.param(lambda made: (made["x"] - made["z"]).abs() > 0.33, id="on two sides"),
+    ],
+)
+def test_early_failures_do_not_lose_the_ground_where_runs_work(family, measure, fails):
+    made = plan(family.migrate(), 8)[["x", "z"]]
+    for _ in range(6):
+        sheet = plan(family.migrate(measure(made[~fails(made)])), 4, failed=made[fails(made)])
+        made = pd.concat([made, sheet[["x", "z"]]], ignore_index=True)
+    model = family.migrate(measure(made[~fails(made)]))
+    allowed = Space().settings(model).sample(500, random_state=0).rename(index=lambda row: row + 100)
+    region = Space(candidates=allowed).region(model, made[fails(made)])
+    assert (~fails(region)).sum() > 0.75 * (~fails(allowed)).sum()
+
+
+def test_a_run_probes_untried_ground_once_the_safe_corner_is_well_covered(family, measure, points):
+    model = family.migrate(measure(points(12) * 0.3))
+    failed = {"x": [0.5, 0.5, 0.4, 0.1, 0.25, 0.6, 0.45, 0.3], "z": [0.1, 0.3, 0.45, 0.5, 0.55, 0.2, 0.5, 0.6]}
+    assert plan(model, 4, failed=failed)[["x", "z"]].max(axis=None) > 0.7
+    assert Space().failing_share(model, failed) < 0.5
+
+
 def test_the_region_leaves_out_a_side_where_many_runs_failed(family, measure, points):
     broke = (made := points(30)).sum(axis=1) > 1.2
     assert (Space().region(family.migrate(measure(made[~broke])), made[broke]).sum(axis=1) > 1.2).mean() < 0.1

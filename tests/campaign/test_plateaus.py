@@ -88,6 +88,13 @@ def test_the_classes_of_the_map_are_not_spent_on_the_plateau(model):
     assert cells.values.min() < 1e-9 < 1e-5 * cells.bounds[-1] < cells.bounds[0]
 
 
+def test_the_learning_curve_is_drawn_though_a_share_of_zero_has_no_bound(family, points):
+    runs = cut_in(points(12))
+    lines = plots.learning_curve(family, family.migrate(runs), tolerance="2 %").axes[0].lines
+    assert (runs["y"] == 0).any()
+    assert np.isfinite(next(line for line in lines if line.get_label() == "With the relatives").get_ydata()).all()
+
+
 def test_the_learning_curve_takes_a_zero_that_was_predicted_as_no_error(points, flat):
     family = fitted(cut_in, points)
     model = family.migrate(cut_in(pd.concat([points(12), flat.head(1)], ignore_index=True)))

@@ -10,6 +10,7 @@ import pytest
 
 from similitude import SimilitudeError, Study, __version__
 from similitude.campaign import Finding, Standing, Verification, studies
+from similitude.campaign.appraisal import Appraisal
 from similitude.explanation import Explanation
 from similitude.report import page, write_report
 from similitude.report.verdict import Judgement, Verdict
@@ -55,7 +56,7 @@ def test_the_worst_output_sets_the_verdict_with_the_figure_that_fit_gives(make_s
     settings = study.folder / "study.toml"
     settings.write_text(settings.read_text().replace("5 %", "0.02 %", 2).replace('tolerance = "0.02 %"\n', "", 1))
     study = Study.open(study.folder)
-    standing = studies.advice(study, study.model()).outputs["pt5"]
+    standing = Appraisal.of(study, study.model()).advice.outputs["pt5"]
     text = text_of(study)
     assert "Outside tolerance: 1 output. Within tolerance: 1 output. No tolerance: 1 output." in text
     assert f"How large is the error? {standing.tolerance.describe(standing.estimate)} tolerance For pt5" in text

@@ -17,6 +17,7 @@ Tolerances = Tolerance | str | float | Mapping[str, Tolerance | str | float]
 """One tolerance for all the outputs, such as "2 %", or one for each output that has any."""
 
 Z95 = 1.96  # half the width of a 95 % interval, in standard deviations
+NO_ERROR = "where a share of the reading allows no error: use '% of full scale'."
 
 
 def by_output(tolerances: Tolerances | None, schema: Schema, *, required: bool = True) -> dict[str, Tolerance]:

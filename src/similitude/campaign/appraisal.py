@@ -6,6 +6,7 @@ import pandas as pd
 
 from similitude.campaign import studies
 from similitude.campaign.stopping import Advice, Standing, advise
+from similitude.campaign.verification import Verification
 from similitude.explanation import Explanation
 from similitude.model import Model
 from similitude.narrowing import only
@@ -19,6 +20,8 @@ class Appraisal:
     explanations: dict[str, Explanation]
     left_out: dict[str, pd.DataFrame]  # as `Model.leave_one_out` gives them
     advice: Advice | None  # None if no output has a tolerance
+    caveats: list[str]  # what the advice leaves out
+    verification: Verification | None  # None also without runs that the model has not seen
 
     @classmethod
     def of(
@@ -26,12 +29,14 @@ class Appraisal:
     ) -> "Appraisal":
         tolerances = study.tolerances
         region = studies.region(study, model) if tolerances else None
-        jobs = [(only(model, name), tolerances.get(name), region) for name in model.outputs]
+        jobs = [(only(model, name), tolerances.get(name), region and region.points) for name in model.outputs]
         explanations, left_out, standings = zip(*run_all(_appraise, jobs, workers, progress), strict=True)
         return cls(
             dict(zip(model.outputs, explanations, strict=True)),
             dict(zip(model.outputs, left_out, strict=True)),
             Advice({each.output: each for each in standings if each}) if tolerances else None,
+            region.caveats("The estimate") if region else [],
+            studies.verification(study, model, region) if region else None,
         )
 
 

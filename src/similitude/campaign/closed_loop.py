@@ -124,16 +124,17 @@ class Loop:
     def run(
         self, simulation: Simulation, executor: Executor | None, timeout: float | None, observer: Observer | None
     ) -> Outcome:
-        model = self.fit(self.ledger.history().runs)
-        accuracy.by_output(self.tolerance, model.schema)
-        _check(simulation, executor, timeout, [*model.inputs, *model.configuration])
-        runner = Runner(simulation, tuple(model.outputs), tuple(self.space.expected), timeout)
         with self.ledger.claim():
-            return self._go(runner, executor, observer)
+            history = self.ledger.history()
+            model = self.fit(history.runs)
+            accuracy.by_output(self.tolerance, model.schema)
+            _check(simulation, executor, timeout, [*model.inputs, *model.configuration])
+            runner = Runner(simulation, tuple(model.outputs), tuple(self.space.expected), timeout)
+            return self._go(history, model, runner, executor, observer)
 
-    def _go(self, runner: Runner, executor: Executor | None, observer: Observer | None) -> Outcome:
-        history = self.ledger.history()
-        model = self.fit(history.runs)
+    def _go(
+        self, history: History, model: Model, runner: Runner, executor: Executor | None, observer: Observer | None
+    ) -> Outcome:
         failures = 0
         while True:
             if len(due := history.pending.head(max(self.budget - history.spent, 0))):
@@ -165,10 +166,10 @@ class Loop:
 
     def _decide(self, history: History, model: Model, *, failing: bool) -> Outcome | None:
         """End the loop, or enter its next runs in the ledger."""
-        region = self.space.region(model, history.failed)
-        advice = advise(model, self.tolerance, region)
+        region = self.space.survey(model, history.failed)
+        advice = advise(model, self.tolerance, region.points)
         checks = history.verification[~seen(model, history.verification)]
-        verdict = verify_within(model, checks, self.tolerance, self.space, history.failed) if len(checks) else None
+        verdict = verify_within(model, checks, self.tolerance, region) if len(checks) else None
         left = self.budget - history.spent
 
         def end(ending: Ending) -> Outcome:
@@ -197,7 +198,7 @@ class Loop:
             if len(history.verification):
                 self.ledger.release()
                 model, verdict = self.fit(self.ledger.history().runs), None
-                advice = advise(model, self.tolerance, region)
+                advice = advise(model, self.tolerance, region.points)
             count = min(left, self.batch)
             sheet = plan(model, count, self.space, failed=history.failed, tolerance=self.tolerance, repeats=False)
         except NothingLeft:

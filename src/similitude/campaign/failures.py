@@ -10,6 +10,7 @@ REACH = 0.4  # per root of the inputs' number: the mean distance between two poi
 POWER = 4  # of the distance, in each run's weight
 STEEPNESS = 8.5  # the prior sd of the change in the log odds of failure, across the ranges
 LEVEL = 3.0  # the prior sd of the log odds amid the runs
+SCEPTICISM = 4  # the power of the trend's rank correlation with failure, in its weight
 CONVINCING = 8  # this many failures may write off any share of the settings; fewer, the square of their part of it
 NEWTON_STEPS = 15
 BLOCK = 4096
@@ -26,6 +27,18 @@ def risk(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
         return np.zeros(len(x))
     nearby = _nearby(x, failed, worked, inputs)
     return 1 - (1 - nearby) * (1 - _trend(x, failed, worked, inputs)) if len(worked) else nearby
+
+
+def untried(x: Array, risk: Array, runs: Array) -> Mask:
+    """Once most settings look like failing: those farther from every run than any safe setting is.
+
+    Runs that keep to the safe settings can only confirm the fear, so without these a bad start would never be undone.
+    """
+    if (safe := risk < 0.5).mean() >= 0.5 or not safe.any():
+        return np.zeros(len(x), dtype=bool)
+    gaps = nearest(x, runs)
+    beyond: Mask = gaps > gaps[safe].max()
+    return beyond
 
 
 def written_off(risk: Array, failures: int) -> Mask:
@@ -49,13 +62,14 @@ def _nearby(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
     """Shepard's interpolation of 1 at the failures and 0 at the other runs.
 
     One more run that worked is imagined at a fixed distance from every point, so that a lone failure does not
-    condemn all the space that has not been tried.
+    condemn all the space that has not been tried. That distance shrinks as the spacing of the runs that worked does.
     """
     bad, good = (
         np.concatenate([((block + 1e-12) ** (-POWER / 2)).sum(axis=1) for block in _squared_distances(x, runs)])
         for runs in (failed, worked)
     )
-    chance: Array = bad / (bad + good + (REACH**2 * inputs) ** (-POWER / 2))
+    reach = REACH * np.sqrt(inputs) * (1 + len(worked)) ** (-1 / inputs)
+    chance: Array = bad / (bad + good + reach**-POWER)
     return chance
 
 
@@ -63,6 +77,7 @@ def _trend(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
     """Logistic regression with a Gaussian prior.
 
     A rig mostly fails past some boundary, such as stall or blow-out, so a failure warns of all that lies along it.
+    It counts as far as it ranks the failures above the other runs: stray ones, or ones all around, mark no side.
     """
     runs = np.vstack([failed, worked])
     terms, at_x = (np.column_stack([np.ones(len(rows)), rows - runs.mean(axis=0)]) for rows in (runs, x))
@@ -73,7 +88,9 @@ def _trend(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
         chance = _logistic(terms @ weights)
         curvature = terms.T * (chance * (1 - chance)) @ terms + precision
         weights += np.linalg.solve(curvature, terms.T @ (outcomes - chance) - precision @ weights)
-    return _logistic(at_x @ weights)
+    odds = terms @ weights
+    separation = 2 * float(np.mean(odds[outcomes, None] > odds[~outcomes])) - 1  # Somers' D
+    return max(separation, 0) ** SCEPTICISM * _logistic(at_x @ weights)
 
 
 def _logistic(log_odds: Array) -> Array:

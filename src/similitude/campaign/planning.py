@@ -12,7 +12,7 @@ from similitude.campaign import accuracy, gaps
 from similitude.campaign.accuracy import Tolerances
 from similitude.campaign.arguments import check_model
 from similitude.campaign.failures import nearest
-from similitude.campaign.space import Space, encoded, risks, sound, space_of
+from similitude.campaign.space import Space, encoded, hazards, space_of
 from similitude.columns import Table, label
 from similitude.errors import DataError, SettingError
 from similitude.model import Model
@@ -24,6 +24,7 @@ SAME_SETTING = 1e-3  # of the ranges: settings closer than this are one
 LARGEST_BATCH = 500
 DRAWS_PER_CHECK = 4
 CAUTION = 4  # the power of the chance of success: a failure wastes a run and may harm the rig
+UNTRIED = 0.45  # the chance of failure on ground that is feared but untried: a run goes there only if worth much
 
 
 class NothingLeft(DataError):
@@ -64,9 +65,9 @@ def plan(
         return Aim(k, weights[k], relative.get(name), area, (1 - gaps.risk(model, name, x)) ** CAUTION)
 
     def best(within: Space, how_many: int) -> pd.DataFrame:
-        settings = _open_settings(model, within, waiting, failed)
+        settings, risk, untried = _open_settings(model, within, waiting, failed)
         visited = _visits(model, within, settings)
-        risk, tried = risks(model, settings, failed), visited(model.measured.x) > 0
+        risk, tried = np.where(untried, UNTRIED, risk), visited(model.measured.x) > 0
         allowed = tried & repeats
         allowed[~tried] = _safest(risk[~tried], how_many)
         settings = _not_empty(settings[allowed])
@@ -105,11 +106,11 @@ def plan_verification(
     _check_count(count)
     space = space_of(space)
     taken = encoded(model, pending, "pending runs")
-    settings = _open_settings(model, space, taken, failed)
+    settings, risk, _ = _open_settings(model, space, taken, failed)
     if (fresh := _visits(model, space, settings)(model.measured.x) == 0).any() or not repeats:
-        settings = _not_empty(settings[fresh])
+        settings, risk = _not_empty(settings[fresh]), risk[fresh]
     if cautious:
-        settings = settings[_safest(risks(model, settings, failed), count)]
+        settings = settings[_safest(risk, count)]
     draws = settings.sample(min(DRAWS_PER_CHECK * count, len(settings)), random_state=len(model.labels) + len(taken))
     x = encoded(model, draws, "settings")
     picks: list[int] = []
@@ -125,14 +126,17 @@ def _check_count(count: int) -> None:
         raise SettingError(f"Cannot plan {count!r} runs. Give a whole number from 1 to {LARGEST_BATCH}.")
 
 
-def _open_settings(model: Model, space: Space, waiting: Array, failed: Table | None) -> pd.DataFrame:
-    """Those in the region that are neither pending nor failed."""
+def _open_settings(
+    model: Model, space: Space, waiting: Array, failed: Table | None
+) -> tuple[pd.DataFrame, Array, Mask]:
+    """Those in the region that are neither pending nor failed, with their risk and whether they are untried."""
     settings = space.settings(model)
     if settings.duplicated(model.inputs).any():  # a table of candidates may list a setting twice: the cheaper stands
         settings = settings.iloc[np.argsort(space.costs(model, settings), kind="stable")].drop_duplicates(model.inputs)
-    settings = settings[sound(model, settings, failed)]
+    risk, untried, sound = hazards(model, settings, failed)
     closed = np.vstack([waiting, encoded(model, failed, "failed runs")])
-    return _not_empty(settings[_visits(model, space, settings)(closed) == 0])
+    free = sound & (_visits(model, space, settings)(closed) == 0)
+    return _not_empty(settings[free]), risk[free], untried[free]
 
 
 def _not_empty(settings: pd.DataFrame) -> pd.DataFrame:

@@ -97,6 +97,11 @@ class Rehearsal:
         }
         return {name: _need(table) for name, table in curves.items() if not table.empty}
 
+    def reaches_zero(self, output: str) -> bool:
+        """Whether a process reads zero or changes sign, so that an error in per cent of reading may have no bound."""
+        k = [each.name for each in self.schema.outputs].index(output)
+        return any((trial.readings[:, k] <= 0).any() and (trial.readings[:, k] >= 0).any() for trial in self.trials)
+
     def __repr__(self) -> str:
         return f"Rehearsal(processes={list(dict.fromkeys(trial.process for trial in self.trials))})"
 
@@ -219,7 +224,8 @@ def _scores(trial: Trial, output: int, tolerance: Tolerance | None) -> list[floa
 
 def typical(errors: pd.DataFrame) -> "pd.Series[float]":
     """The geometric mean over the processes. One whose rows ran out keeps its last error."""
-    return pd.Series(np.exp(_logarithms(errors).mean(axis=1)), index=errors.index)
+    means = pd.Series(np.exp(_logarithms(errors).mean(axis=1)), index=errors.index)
+    return means.mask(errors.ffill().max(axis=1) == np.inf, np.inf)
 
 
 def _logarithms(errors: pd.DataFrame) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import isfinite, prod
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from similitude.arrays import Array, Mask
 from similitude.campaign import failures
+from similitude.campaign.accuracy import leaves_out
 from similitude.campaign.arguments import check_model
 from similitude.columns import Table, by_name, label, labels, numbers
 from similitude.errors import DataError, SettingError, did_you_mean
@@ -30,6 +31,22 @@ REGION = 512
 CATEGORY = 0.25  # a failure warns of the same setting in another category as of one a third of a range away
 SLACK = 0.02  # of a range
 FINEST_STEP = 1e-9  # of a range
+
+
+class Region(NamedTuple):
+    points: pd.DataFrame
+    failing_share: float  # of what is allowed, which the points leave out
+
+    def caveats(self, subject: str) -> list[str]:
+        return [leaves_out(subject, self.failing_share, "runs are likely to fail")] if self.failing_share else []
+
+
+class Hazards(NamedTuple):
+    """What the failed runs say of some settings."""
+
+    risk: Array  # the chance that a run fails
+    untried: Mask  # the risk is only a guess from afar
+    sound: Mask  # left in the region
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,18 +96,19 @@ class Space:
 
     def region(self, model: Model, failed: Table | None = None) -> pd.DataFrame:
         """The points where accuracy matters: those allowed, less those where runs are likely to fail."""
-        points = self._allowed(model, {})
-        points = points[sound(model, points, failed)]
-        if len(points) <= REGION:
-            return points
-        spread_evenly = self.candidates is None and self._grid_size(self._variables(model.schema), {}) > LARGEST_GRID
-        return points.head(REGION) if spread_evenly else points.sample(REGION, random_state=0)
+        return self.survey(model, failed).points
 
     def failing_share(self, model: Model, failed: Table | None) -> float:
         """How much of what is allowed the region leaves out."""
-        if not len(encoded(model, failed, "failed runs")):
-            return 0.0
-        return float(np.mean(~sound(model, self._allowed(model, {}), failed)))
+        return self.survey(model, failed).failing_share
+
+    def survey(self, model: Model, failed: Table | None) -> Region:
+        """Both `region` and `failing_share`, for the work of one."""
+        points = self._allowed(model, {})
+        if len(points := points[sound := hazards(model, points, failed).sound]) > REGION:
+            even = self.candidates is None and self._grid_size(self._variables(model.schema), {}) > LARGEST_GRID
+            points = points.head(REGION) if even else points.sample(REGION, random_state=0)
+        return Region(points, float(np.mean(~sound)))
 
     def contains(self, schema: Schema, runs: pd.DataFrame, configuration: Mapping[str, Any]) -> Mask:
         """Which runs are within the ranges and the limits, give or take the gap between commanded and achieved."""
@@ -262,18 +280,15 @@ def points_of(model: Model, region: Table | None) -> pd.DataFrame:
     return points
 
 
-def sound(model: Model, settings: pd.DataFrame, failed: Table | None) -> Mask:
-    """Which settings the failures leave in the region. They never take all."""
-    lost = failures.written_off(risks(model, settings, failed), len(encoded(model, failed, "failed runs")))
-    return ~lost | lost.all()
-
-
-def risks(model: Model, settings: pd.DataFrame, failed: Table | None) -> Array:
-    """The chance that a run at each setting fails."""
+def hazards(model: Model, settings: pd.DataFrame, failed: Table | None) -> Hazards:
+    """The failures never take all of the settings."""
     if not len(bad := encoded(model, failed, "failed runs")):
-        return np.zeros(len(settings))
+        return Hazards(np.zeros(count := len(settings)), np.zeros(count, dtype=bool), np.ones(count, dtype=bool))
     x, bad, good = (for_distances(model, x) for x in (encoded(model, settings, "settings"), bad, model.measured.x))
-    return failures.risk(x, bad, good, len(model.inputs))
+    risk = failures.risk(x, bad, good, len(model.inputs))
+    untried = failures.untried(x, risk, np.vstack([bad, good]))
+    lost = failures.written_off(risk, len(bad)) & ~untried
+    return Hazards(risk, untried, ~lost | lost.all())
 
 
 def for_distances(model: Model, x: Array) -> Array:

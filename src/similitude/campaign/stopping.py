@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from similitude.arrays import Array, Mask
 from similitude.campaign import accuracy, gaps
-from similitude.campaign.accuracy import Tolerances, count_of, rms
+from similitude.campaign.accuracy import NO_ERROR, Tolerances, count_of, rms
 from similitude.campaign.arguments import check_model
 from similitude.campaign.space import encoded, points_of
 from similitude.columns import Table
@@ -28,7 +28,6 @@ CLIPPED_SURPRISE = 4.0  # standard deviations: the most that a miss of a clipped
 MOSTLY = 0.6  # noise is blamed once it is this share of the error
 FAST, USUAL, SLOW = 3.5, 1.2, 0.45  # the error falls as the number of runs to about these powers
 FARTHEST_FORECAST = 500  # runs
-_NO_ERROR = "where a share of the reading allows no error: use '% of full scale'."
 
 State = Literal["done", "more runs", "too few runs", "check suspects", "too noisy"]
 
@@ -56,7 +55,7 @@ class Standing:
 
     def __str__(self) -> str:
         if self.unbounded:
-            return f"{self.output}: the error has no bound. Its readings reach zero, {_NO_ERROR}"
+            return f"{self.output}: the error has no bound. Its readings reach zero, {NO_ERROR}"
         words = self.tolerance.describe
         error = f"the error is about {words(self.estimate)} and unlikely to be above {words(self.bound)}"
         against, more = f"{error}; the tolerance is {self.tolerance}", _more(self.more_runs, self.likely_runs)
@@ -67,7 +66,7 @@ class Standing:
             "check suspects": f"{against}. That is met only if its suspect runs are wrong.",
             "too noisy": f"{against}. Scatter alone, about {words(self.noise)}, puts that out of reach.",
         }[self.state]
-        hint = f" Its readings pass near zero, {_NO_ERROR}"
+        hint = f" Its readings pass near zero, {NO_ERROR}"
         if self.unmeasured:
             text += " " + accuracy.leaves_out("This", self.unmeasured, f"the runs do not give {self.output}")
         return f"{self.output}: {text}{hint if self.crosses_zero and self.state != 'done' else ''}"
@@ -99,7 +98,7 @@ class Advice:
         if self.done:
             return "Stop: the tolerance is met. Freeze the model, and verify it on runs that it has not seen."
         if hopeless := [name for name, standing in self.outputs.items() if standing.unbounded]:
-            return f"Change the tolerance of {accuracy.listed(hopeless, 5)}. The readings reach zero, {_NO_ERROR}"
+            return f"Change the tolerance of {accuracy.listed(hopeless, 5)}. The readings reach zero, {NO_ERROR}"
         sentences = []
         if self._in("more runs") or self._in("too few runs"):
             sentences.append(f"Go on: the tolerance needs {_more(self.more_runs, self.likely_runs)}.")

@@ -1,15 +1,16 @@
 """The campaign's steps on a study folder."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from similitude.campaign.execution import Result
 from similitude.campaign.journal import History, alone_on
-from similitude.campaign.space import Space
-from similitude.campaign.stopping import Advice, advise
+from similitude.campaign.reviewing import review
+from similitude.campaign.space import Region, Space
 from similitude.campaign.verification import Verification, places_among, seen, verify_within
 from similitude.errors import DataError, ModelFileError
 from similitude.model import Model
@@ -35,13 +36,8 @@ def space(study: Study) -> Space:
     )
 
 
-def region(study: Study, model: Model) -> pd.DataFrame:
-    return space(study).region(model, study.failed)
-
-
-def advice(study: Study, model: Model) -> Advice | None:
-    """None if no output has a tolerance."""
-    return advise(model, study.tolerances, region(study, model)) if study.tolerances else None
+def region(study: Study, model: Model) -> Region:
+    return space(study).survey(model, study.failed)
 
 
 def awaits_verification(study: Study) -> bool:
@@ -67,6 +63,20 @@ def runs_since(study: Study, model: Model | None) -> pd.DataFrame:
     return runs[~known & ~runs.index.isin(fitted.index[places_among(model, fitted, runs) < 0])]
 
 
+def reviewed(study: Study, model: Model, runs: pd.DataFrame) -> pd.DataFrame:
+    """As `review`. A miss is `excused` if the model puts it down to the gap between planned and achieved settings."""
+    results = review(runs, model.outputs).assign(excused=False)
+    if len(missed := runs[runs.index.isin(results.index[~results["inside"]])]):
+        ends = {name: "commanded" if given.settable else "expected" for name, given in study.settings.inputs.items()}
+        planned = pd.DataFrame(
+            {name: missed[f"{name}_{end}"].combine_first(missed[name]) for name, end in ends.items()}
+        )
+        shifts = (model.predict(missed)[model.outputs] - model.predict(planned)[model.outputs]).reindex(runs.index)
+        moved = runs.assign(**{name: runs[name] - shifts[name].fillna(0) for name in model.outputs})
+        results["excused"] = review(moved, model.outputs)["inside"].to_numpy() & ~results["inside"]
+    return results
+
+
 def as_achieved(study: Study, model: Model, runs: pd.DataFrame) -> pd.DataFrame:
     """Copies of the study's runs get back the achieved and measured inputs without which they would pass for new."""
 
@@ -81,13 +91,13 @@ def as_achieved(study: Study, model: Model, runs: pd.DataFrame) -> pd.DataFrame:
     return runs
 
 
-def verification(study: Study, model: Model | None = None) -> Verification | None:
-    """The verdict on a model, by default the saved one. None without a model, a tolerance or unseen runs."""
-    if not study.tolerances or not (model := model or previous_model(study)) or _mismatch(study, model):
+def verification(study: Study, model: Model, region: Region) -> Verification | None:
+    """None if the study has no runs that can judge the model."""
+    if _mismatch(study, model):
         return None
     runs = unseen(study, model)
     runs = runs[~seen(model, runs)]
-    return verify_within(model, runs, study.tolerances, space(study), study.failed) if len(runs) else None
+    return verify_within(model, runs, study.tolerances, region) if len(runs) else None
 
 
 def freeze(study: Study, model: Model) -> Path:
@@ -125,17 +135,20 @@ def model_named(study: Study, name: str | None) -> Model:
     return model
 
 
-def _mismatch(study: Study, model: Model) -> str:
-    """What keeps the study's runs from being compared with this model, if anything."""
+def column_mismatch(study: Study, model: Model, levels: Mapping[str, Sequence[Any]]) -> str:
+    """What keeps the model from reading the study's rows, if anything. It must know the categories in `levels`."""
     if (set(model.inputs), set(model.outputs)) != (set(study.inputs), set(study.outputs)):
         return "their inputs or outputs"
     units = {v.name: v.unit for v in model.schema.inputs} | {v.name: v.unit for v in model.schema.outputs}
     if changed := [name for name, unit in units.items() if unit != study.units.get(name, "")]:
         return f"the unit of {changed[0]!r}"
-    for variable in model.schema.inputs:
-        if not set(study.settings.inputs[variable.name].categories or ()) <= set(variable.levels):
-            return f"the categories of {variable.name!r}"
-    return "" if model.configuration == study.configuration else "their configuration"
+    grown = [v.name for v in model.schema.inputs if v.levels and not set(levels.get(v.name, ())) <= set(v.levels)]
+    return f"the categories of {grown[0]!r}" if grown else ""
+
+
+def _mismatch(study: Study, model: Model) -> str:
+    other = "" if model.configuration == study.configuration else "their configuration"
+    return column_mismatch(study, model, space(study).levels) or other
 
 
 def _find(study: Study, name: str | None) -> Model:
@@ -174,7 +187,9 @@ class Sheets:
 
     def record(self, row: Hashable, result: Result) -> None:
         if result.values:
-            self.study.record(str(row), result.values | ({"note": result.note} if result.note else {}))
+            # The simulation was given the expected value of an input that cannot be set, so that is no guess.
+            given = {name: self.study.pending[name].loc[str(row)] for name in space(self.study).expected}
+            self.study.record(str(row), given | result.values | ({"note": result.note} if result.note else {}))
         else:
             self.study.record(str(row), failure=result.note)
 

@@ -13,7 +13,7 @@ from similitude.campaign.arguments import check_model
 from similitude.campaign.blind_spots import blind_spots
 from similitude.campaign.failures import nearest
 from similitude.campaign.planning import SAME_SETTING
-from similitude.campaign.space import Space, encoded, points_of
+from similitude.campaign.space import Region, encoded, points_of
 from similitude.columns import Table, numbers
 from similitude.errors import DataError
 from similitude.model import Model
@@ -128,13 +128,10 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
     return Verification(model.hash, findings, tuple(table.index[~fresh]), tuple(uncovered))
 
 
-def verify_within(model: Model, runs: Table, tolerance: Tolerances, space: Space, failed: Table) -> Verification:
-    """As `verify` over the space's region, and saying how much the failed runs took from that."""
-    result = verify(model, runs, tolerance, space.region(model, failed))
-    if not (share := space.failing_share(model, failed)):
-        return result
-    lost = accuracy.leaves_out("The verdict", share, "runs are likely to fail")
-    return replace(result, uncovered=(*result.uncovered, lost))
+def verify_within(model: Model, runs: Table, tolerance: Tolerances, region: Region) -> Verification:
+    """As `verify`, and saying how much the failed runs took from the region."""
+    result = verify(model, runs, tolerance, region.points)
+    return replace(result, uncovered=(*result.uncovered, *region.caveats("The verdict")))
 
 
 def seen(model: Model, runs: pd.DataFrame) -> Mask:

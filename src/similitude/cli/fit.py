@@ -56,47 +56,37 @@ def fit(
             f"NOT SAVED: {study.model_path} holds the frozen model {previous.hash[:12]}. "
             "To replace it, run `similitude fit --unfreeze`."
         )
-    _show_results(study, previous)
+    _show_results(study, model, previous)
     with progress_bar("Leaving each run out") as progress:
         appraisal = Appraisal.of(study, model, workers, progress)
     _show_account(study, model, appraisal)
 
 
-def _show_results(study: "Study", previous: "Model | None") -> None:
+def _show_results(study: "Study", model: "Model", previous: "Model | None") -> None:
     """The results that the last saved model had not seen, or else those of the latest sheet."""
-    from similitude.campaign import review, studies
+    from similitude.campaign import studies
     from similitude.study.sheets import path_in
 
-    if not len(results := review(study.runs, study.outputs)):
+    if not len(results := studies.reviewed(study, model, study.runs)):
         return
     if not len(new := results[results.index.isin(studies.runs_since(study, previous).index)]):
         new = results[results.index.map(path_in) == path_in(results.index[-1])]
     shown = new if len(new) <= SHOWN_RESULTS else new.sort_values("inside", kind="stable").head(SHOWN_RESULTS)
-    moved = _off_plan(study)
     rows = []
-    for run, name, measured, *band, inside in shown.itertuples():
+    for run, name, measured, *band, inside, excused in shown.itertuples():
         predicted, lower, upper = figures(*band)
-        cells = (f"{measured:.7g}", predicted, f"{lower} to {upper}", "inside" if inside else "OUTSIDE")
-        rows.append((f"{run} *" if moved[run] else run, titled(name, study), *cells))
+        result = "inside" if inside else "off plan" if excused else "OUTSIDE"
+        rows.append((run, titled(name, study), f"{measured:.7g}", predicted, f"{lower} to {upper}", result))
     print()
     print_table(["run", "output", "measured", "predicted", "95 % interval", "result"], rows)
     overall = f" Over all sheets, {results['inside'].sum()} of {len(results)} did." if len(results) > len(new) else ""
     print(f"{new['inside'].sum()} of {len(new)} fell inside the interval on their sheet.{overall}")
-    if moved[shown.index].any():
-        print("* The prediction was for the planned setting, and the achieved one differs.")
-
-
-def _off_plan(study: "Study") -> "pd.Series[bool]":
-    runs, moved = study.runs, study.runs.index.to_series().isna()
-    for name, given in study.settings.inputs.items():
-        planned = runs[f"{name}_commanded" if given.settable else f"{name}_expected"]
-        moved |= planned.notna() & (planned != runs[name])
-    return moved
+    if excused := new["excused"].sum():
+        print(f"Off plan: {excused} more fell inside it once it is moved from the planned setting to the achieved one.")
 
 
 def _show_account(study: "Study", model: "Model", appraisal: "Appraisal") -> None:
     from similitude.campaign import studies
-    from similitude.campaign.accuracy import leaves_out
 
     advice, explanations = appraisal.advice, appraisal.explanations
     standings = advice.outputs if advice else {}
@@ -105,14 +95,14 @@ def _show_account(study: "Study", model: "Model", appraisal: "Appraisal") -> Non
         print(f"\n{explanations[name]}")
         if name in standings:
             print(standings[name])
-    if advice and (share := studies.space(study).failing_share(model, study.failed)):
-        print(f"\n{leaves_out('The estimate', share, 'runs are likely to fail')}")
+    for caveat in appraisal.caveats:
+        print(f"\n{caveat}")
     if len(names) > SHOWN_OUTPUTS:
         print(f"\nThe other {len(names) - SHOWN_OUTPUTS} outputs are in `similitude report`.")
     _show_suspects(study, {name: appraisal.left_out[name] for name in names if explanations[name].suspects})
     if not advice:
         print("\nGive an output a `tolerance` in study.toml, and `fit` will say when to stop.")
-    elif (checked := studies.verification(study, model)) and checked.verdict == "fail":
+    elif (checked := appraisal.verification) and checked.verdict == "fail":
         print(f"\n{checked}\nGo on: the verification runs overrule the estimate. `fit --unfreeze` learns from them.")
     elif not advice.done:
         print(f"\n{advice}")

@@ -49,10 +49,14 @@ def rehearse(
         print(f"Runs to bring {name} within {allowed}:")
         for words, need in needs.items():
             print(f"  {words}: {need.get(name, 'it could not be rehearsed')}")
+        if allowed.basis == "reading" and rehearsal.reaches_zero(name):
+            print(f"  Its readings reach zero, {accuracy.NO_ERROR}")
     print("Allow further runs to show that the tolerance is met, and about 6 to verify it.")
 
 
 def _show_curves(rehearsal: "Rehearsal", output: str, tolerance: "Tolerance | None") -> None:
+    import pandas as pd
+
     from similitude.campaign.rehearsal import typical
 
     own = {output: tolerance} if tolerance else None  # a bare one would be taken for every output, in any unit
@@ -64,11 +68,11 @@ def _show_curves(rehearsal: "Rehearsal", output: str, tolerance: "Tolerance | No
         curves = {"migrated": typical(migrated), "worst process": migrated.max(axis=1), **curves}
     scale, terms = 100.0, "RMS error in % of its standard deviation"
     if tolerance:
-        scale, terms = tolerance.value, f"error in {tolerance.describe().partition(' ')[2] or 'its unit'}"
+        kind = "error" if tolerance.statistic == "rms" else "largest error"
+        scale, terms = tolerance.value, f"{kind} in {tolerance.describe().partition(' ')[2] or 'its unit'}"
     print(f"{output}: {terms}, typical of {', '.join(alone.columns)}")
-    counts = (alone if migrated.empty else migrated).index
-    rows = [(n, *(f"{scale * curve[n]:.3g}" if n in curve else "" for curve in curves.values())) for n in counts]
-    print_table(["runs", *curves], rows)
+    table = pd.DataFrame(curves).mul(scale).map("{:.3g}".format).replace({"nan": "", "inf": "unbounded"})
+    print_table(["runs", *curves], table.itertuples())
     print()
 
 

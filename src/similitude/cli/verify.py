@@ -1,5 +1,6 @@
 """`similitude verify`."""
 
+from math import inf
 from pathlib import Path
 from typing import Annotated
 
@@ -36,12 +37,12 @@ def verify(
             "Plan some with `similitude plan --verify`, or give a table with --runs."
         )
     with progress_bar("Verifying"):
-        result = verify_within(judged, table, study.tolerances, studies.space(study), study.failed)
+        result = verify_within(judged, table, study.tolerances, studies.region(study, judged))
     print(result)
     if result.verdict == "pass":
         print(f"The verified model is kept as {studies.freeze(study, judged)}.")
     elif result.verdict == "too few runs":
         print("Fill in any pending runs, or plan more with `similitude plan --verify`.")
-    elif not runs:
+    elif not runs and all(finding.error != inf for finding in result.outputs.values()):
         print("If these runs are sound, learn from them with `similitude fit --unfreeze`, and verify on new ones.")
     raise typer.Exit(STATUSES[result.verdict])

@@ -4,7 +4,7 @@ Suspect runs play no part, and every point is judged on all the others. A run th
 and one that the early model had seen is left out in turn. So the curve ends at the leave-one-out error.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -51,6 +51,9 @@ class History:
 
 def learning_chart(subject: Subject, history: History) -> Chart:
     total, last = len(subject.runs), subject.left_out
+    if subject.tolerance and _error(subject, last["predicted"].to_numpy(float)[~subject.suspect]) == np.inf:
+        note = "A share of a reading of zero has no bound, so the tolerance is not drawn."
+        return replace(learning_chart(replace(subject, tolerance=None), history), note=note)
     marks: list[Mark] = []
     errors = []
     migrated = {count: Subject.of(model, subject.output.name) for count, model in history.migrated.items()}

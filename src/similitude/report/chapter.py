@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from similitude.campaign import review
+from similitude.campaign import studies
 from similitude.family import Family
 from similitude.plots.chart import Chart
 from similitude.plots.checks import parity_chart, residual_chart, stage_charts, unseen_chart
@@ -45,5 +45,5 @@ class Chapter:
         if subject.model.method == "staged":
             charts["stages"] = stage_charts(subject)
         packed = sliders.packed(slices) if slices.sliders else ""
-        forecasts = review(pd.concat([study.runs, study.verification]), [name])
+        forecasts = studies.reviewed(study, subject.model, pd.concat([study.runs, study.verification]))
         return cls(subject, slices, packed, charts, trends(subject), likeness.odd_one_out, forecasts)

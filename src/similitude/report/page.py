@@ -54,7 +54,7 @@ class Report:
         model, origin, cautions = _judged(study, saved)
         family = study.family(reuse=saved, workers=workers, progress=progress)
         model = model or study.model(family, workers=workers, progress=progress)
-        verdict = _verdict(study, model, Appraisal.of(study, model, workers, progress))
+        verdict = _verdict(Appraisal.of(study, model, workers, progress))
         chosen = outputs or [each.name for each in verdict.worst_first[:MOST_CHAPTERS]]
         names = [name for name in model.outputs if name in chosen]
         unseen = studies.unseen(study, model).loc[lambda runs: ~seen(model, runs)]
@@ -134,25 +134,16 @@ def _judged(study: Study, saved: Model | None) -> tuple[Model | None, str, list[
     frozen = studies.is_frozen(study, saved)
     if not study.is_stale(saved):
         return saved, f"{name}, frozen" if frozen else name, []
-    if frozen and _same_columns(study, saved):
+    if frozen and not studies.column_mismatch(study, saved, study.ranges):
         return saved, f"{name}, frozen", ["The data or settings have changed since this model was frozen."]
     return None, afresh, [f"This report is of a fresh fit, since {name} is out of date. Run `similitude fit`."]
 
 
-def _same_columns(study: Study, model: Model) -> bool:
-    """Whether the study's rows still mean to the model what they did."""
-    if (model.inputs, model.outputs) != (study.inputs, study.outputs):
-        return False
-    units = {v.name: v.unit for v in model.schema.inputs} | {o.name: o.unit for o in model.schema.outputs}
-    known = all(set(study.ranges[v.name]) <= set(v.levels) for v in model.schema.inputs if v.levels)
-    return known and all(unit == study.units.get(name, "") for name, unit in units.items())
-
-
-def _verdict(study: Study, model: Model, appraisal: Appraisal) -> Verdict:
-    advice, verification = appraisal.advice, studies.verification(study, model)
+def _verdict(appraisal: Appraisal) -> Verdict:
+    advice, verification = appraisal.advice, appraisal.verification
     standings, findings = advice.outputs if advice else {}, verification.outputs if verification else {}
     judgements = [
         Judgement(explanation, appraisal.left_out[name], standings.get(name), findings.get(name))
         for name, explanation in appraisal.explanations.items()
     ]
-    return Verdict(judgements, advice, verification)
+    return Verdict(judgements, advice, verification, appraisal.caveats)

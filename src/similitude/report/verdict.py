@@ -1,6 +1,7 @@
 """The first screen of the report: whether to trust the model, in the fewest words."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -113,7 +114,7 @@ class Judgement:
                 )
             readings = interval(self.left_out["measured"].min(), self.left_out["measured"].max())
             return f"RMS, predicting each of {runs} from the others. Their readings go from {readings}."
-        source = f"Estimated for the whole range from {runs}"
+        source = f"Estimated over the allowed settings from {runs}"
         if self.verified:
             source = f"Measured on {count_of(self.verified.runs, 'run')} that the model had not seen"
         if math.isinf(self.shares[1]):
@@ -139,6 +140,7 @@ class Verdict:
     judgements: list[Judgement]  # in the model's order
     advice: Advice | None
     verification: Verification | None
+    caveats: Sequence[str] = ()  # what the advice leaves out
 
     @property
     def worst_first(self) -> list[Judgement]:
@@ -181,9 +183,7 @@ class Verdict:
             )
         if self.advice and (free := [j.name for j in self.judgements if not j.standing]):
             found.append(f"The verdict says nothing of {listed(free)}, for want of a tolerance.")
-        if self.verification:
-            found += self.verification.uncovered
-        return found
+        return [*found, *(self.verification.uncovered if self.verification else self.caveats)]
 
     @property
     def next_step(self) -> Step:
