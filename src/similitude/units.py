@@ -61,7 +61,7 @@ _COMPOUNDS = {
 _PINT_NAMES = {"%": "percent", "rev": "turn", "lbm": "pound"}
 _FAMILIAR = re.compile(
     r"[nμumcdhkMG]?(?:m|g|s|N|Pa|bar|J|W|Wh|V|A|Ah|Hz|L|l|mol|rad|ohm|Ω)|K|h|%|deg[CFR]|k?cal|c[PS]t?|dB|oz|thou|"
-    r"(?:in|mm)H2O|" + "|".join(set(_ANY_CASE.values()))
+    r"daN|(?:in|mm)H2O|" + "|".join(set(_ANY_CASE.values()))
 )
 
 _NUMBERED = re.compile(r"(?!(?:[kcdm]?m|ft|in)[23])[A-Za-z]+\d")  # N2 is a spool or a gas, but m2 is an area
@@ -120,9 +120,7 @@ def convert(values: Values, source: str, target: str, *, atmosphere: float = STA
 
 def convert_difference(values: Values, source: str, target: str) -> Values:
     """Differences, such as tolerances and uncertainties, in another unit: 9 degF is 5 K, and 1 psig is 1 psia."""
-    if same_unit(source, target):
-        return values
-    return cast(Values, values * _scale(source, target))
+    return values if same_unit(source, target) else cast(Values, values * _scale(source, target))
 
 
 def _offset(spelling: _Spelling, atmosphere: float) -> float:

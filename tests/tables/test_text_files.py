@@ -230,6 +230,7 @@ def test_a_file_past_a_limit_is_refused(saved, monkeypatch, what, limit, separat
         ("Fuel Flow (lb/h, output)", ("Fuel Flow", "lb/h")),
         ("p (kPa(g))", ("p", "kPa(g)")),
         ("alpha, deg", ("alpha", "deg")),
+        ("thrust (daN)", ("thrust", "daN")),
         ("T / K", ("T", "K")),
         ("Throttle (input)", ("Throttle (input)", "")),
         ("T (min)", ("T (min)", "")),

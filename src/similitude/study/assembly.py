@@ -11,7 +11,7 @@ import pandas as pd
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.study import rows, sheets
 from similitude.study.parts import Part, listed, read_parts
-from similitude.study.settings import FILE_NAME, FileSettings, Settings
+from similitude.study.settings import FILE_NAME, FileSettings, Settings, refuse_unknown
 from similitude.study.sorting import Sorter
 from similitude.study.vocabulary import FAULT, Vocabulary, combine, declared, settle, translate, units_of
 
@@ -25,7 +25,7 @@ def assemble(folder: Path, settings: Settings) -> dict[str, Any]:
     tabled = list(dict.fromkeys([*shared, "status", *(f"{name}_achieved" for name in settings.inputs)]))
     old = _old_parts(folder, settings, tabled, notes)
     new = _new_parts(folder, settings, columns, notes)
-    _check_named(old, new, settings)
+    _check_named(old, new, settings, shared)
     _check_complete(old, new, settings, notes)
     new += sheets.read_results(folder, columns)
     columns = settle(columns, settings, old, new, notes)
@@ -87,14 +87,13 @@ def _new_parts(folder: Path, settings: Settings, columns: Vocabulary, notes: lis
                     f"{error} A setting for this file goes under [[new.files]] in {FILE_NAME}. "
                     f"If it holds no runs, move it out of {sheets.FOLDER}/."
                 ) from None
-            for part in tables:
-                parts.append(part)
-                if part.unused:
-                    notes.append(f"{part.place} has columns that are not used: {listed(map(repr, part.unused))}.")
+            parts += tables
+            for part in (part for part in tables if part.unused):
+                notes.append(f"{part.place} has columns that are not used: {listed(map(repr, part.unused))}.")
     return parts
 
 
-def _check_named(old: Sequence[Part], new: Sequence[Part], settings: Settings) -> None:
+def _check_named(old: Sequence[Part], new: Sequence[Part], settings: Settings, named: Vocabulary) -> None:
     """Every column that study.toml names must be somewhere."""
     for part in old:
         if settings.process not in part.frame.columns:
@@ -102,38 +101,30 @@ def _check_named(old: Sequence[Part], new: Sequence[Part], settings: Settings) -
                 f"{part.place} has no column {settings.process!r} to name its process.{_hint(settings.process, part)} "
                 f'Otherwise set `process_from` to "file", "sheet" or "zone" in {FILE_NAME}.'
             )
-    if unknown := [name for name in settings.units if name not in declared(settings)]:
-        raise SettingError(
-            f"{FILE_NAME}, units: the study reads no column {unknown[0]!r}. "
-            + did_you_mean(unknown[0], declared(settings))
-        )
+    refuse_unknown(settings.units, named, "units: the study reads no column")
     tabled = {name for part in old for name in part.frame.columns}
     found = tabled.union(settings.derived, *settings.processes.values())
     found |= {name for part in new for name in part.frame.columns} - {*settings.inputs, *settings.outputs}
     # Only sheets that are still to come need the new runs' uncertainties, or the sources of what old tables hold.
     found |= {output.uncertainty for output in settings.outputs.values() if isinstance(output.uncertainty, str)}
     found |= {source for name in tabled for source in sheets.sources_of(name, settings)}
-    if missing := [name for name in declared(settings) if name not in found]:
+    if missing := [name for name in named if name not in found]:
         headers = dict.fromkeys(header for part in old for header in (*part.unused, *part.frame.columns))
-        raise SettingError(
-            f"{FILE_NAME} names the column {missing[0]!r}, which no existing table has. "
-            + did_you_mean(missing[0], headers)
-        )
+        offer = did_you_mean(missing[0], headers)
+        raise SettingError(f"{FILE_NAME} names the column {missing[0]!r}, which no existing table has. {offer}")
 
 
 def _check_complete(old: Sequence[Part], new: Sequence[Part], settings: Settings, notes: list[str]) -> None:
     """A table may lack a column, but not silently."""
     supplied = set[str]().union(*settings.processes.values())
-    lacking: dict[str, list[Part]] = {}
-    for part in [*old, *new]:
-        has = _available(part, settings, supplied if part in old else {*supplied, *settings.configuration})
-        for name in (*settings.inputs, *settings.outputs, *settings.configuration):
-            if name not in has:
-                lacking.setdefault(name, []).append(part)
-        if part in new:
-            _check_new(part, settings, has, results=True)
-    for name, parts in lacking.items():
-        notes.append(f"There is no column {name!r} in {listed(part.place for part in parts)}.{_hint(name, parts[0])}")
+    available = {part: _available(part, settings, supplied) for part in old}
+    for part in new:
+        available[part] = _available(part, settings, {*supplied, *settings.configuration})
+        _check_new(part, settings, available[part], results=True)
+    for name in (*settings.inputs, *settings.outputs, *settings.configuration):
+        if parts := [part for part, has in available.items() if name not in has]:
+            places = listed(part.place for part in parts)
+            notes.append(f"There is no column {name!r} in {places}.{_hint(name, parts[0])}")
 
 
 def _check_new(part: Part, settings: Settings, has: set[str], *, results: bool) -> None:

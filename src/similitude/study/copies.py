@@ -20,9 +20,9 @@ _RESAVED = 1e-5  # a spreadsheet saves numbers to the digits that it shows
 
 def merge_copies(table: pd.DataFrame, settings: Settings, notes: list[str]) -> pd.DataFrame:
     """A planned run counts once, though it stands in a sheet, in that sheet saved again, and among its results."""
-    paths = pd.Series([sheets.path_in(row) for row in table.index], index=table.index, dtype=object)
     if table["rank"].isna().all():
         return table
+    paths = table.index.to_series().map(sheets.path_in)
     keys, original = _planned_runs(table, paths, settings)
     if not len(keys := keys[keys["rank"].notna() & keys.duplicated(keep=False)]):
         return table

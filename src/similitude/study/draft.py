@@ -52,9 +52,7 @@ def draft(paths: Sequence[Path], folder: Path, choices: Choices) -> Draft:
     table, part, names = _stacked([sheet for _, sheet in sheets])
     configured = dict(_assignment(item, table.columns) for item in _items(choices.configuration or (), table.columns))
     source = _process_source(table, part, choices, list(configured))
-    process = (
-        labels(table[source]) if source in table.columns else _whole_tables(sheets, source)[part].set_axis(part.index)
-    )
+    process = labels(table[source]) if source in table.columns else part.map(_whole_tables(sheets, source))
     process = process.ffill()  # the study refuses a row without a name, and says which
     marks = {name: m[1].lower() for each in names for header, name in each.items() if (m := _MARK.search(header))}
     given = {
@@ -112,8 +110,8 @@ def _stacked(sheets: Sequence[Sheet]) -> tuple[pd.DataFrame, "pd.Series[int]", l
     names, frames = [], []
     for sheet in sheets:
         plain = {header: _plain(header, sheet.units.get(header, "")) for header in sheet.frame.columns}
-        twice = {name for name in plain.values() if [*plain.values()].count(name) > 1}
-        plain = {header: header if name in twice else name for header, name in plain.items()}
+        counts = Counter(plain.values())
+        plain = {header: header if counts[name] > 1 else name for header, name in plain.items()}
         earlier = {mine: theirs for theirs, mine in match_headers(list(plain.values()), known, "the files").items()}
         names.append({header: earlier.get(name, name) for header, name in plain.items()})
         frames.append(sheet.frame.rename(columns=names[-1]))
@@ -186,30 +184,24 @@ def _roles(
     unused = {name: why for name, why in unlikely.items() if name not in stated}
     free = [name for name in table.columns if name not in unused and name != source]
     fixed = [name for name in roles.configuration_columns(table[free], process) if name not in stated]
-    unused |= {
-        n: "names the process" for n in fixed if roles.is_text(table[n]) and table[n].nunique() == process.nunique()
-    }
+    texts = {name for name in free if roles.is_text(table[name])}
+    unused |= {n: "names the process" for n in fixed if n in texts and table[n].nunique() == process.nunique()}
     configuration = given["configuration"]
     if configuration is None:
         configuration = [name for name in fixed if name not in unused]
     varying = [name for name in free if name not in fixed and name not in configuration]
-    varying = [
-        name for name in varying if name in stated or not roles.is_text(table[name]) or table[name].notna().mean() > 0.9
-    ]
+    varying = [name for name in varying if name in stated or name not in texts or table[name].notna().mean() > 0.9]
     inputs, outputs = given["inputs"], given["outputs"]
     if inputs is None:
-        guessed = [name for name in varying if marks.get(name) == "input"] or roles.input_columns(
-            table[varying], process
-        )
+        marked = [name for name in varying if marks.get(name) == "input"]
+        guessed = marked or roles.input_columns(table[varying], process)
         rest = [name for name in varying if name not in (outputs or ())]
         inputs = [name for name in guessed if name in rest] or (rest if outputs else [])
     if outputs is None:
-        outputs = [name for name in varying if name not in inputs and not roles.is_text(table[name])]
+        outputs = [name for name in varying if name not in inputs and name not in texts]
     if not inputs or not outputs:
-        raise SettingError(
-            f"Cannot tell which columns are the inputs and which the outputs. Name them with --inputs and --outputs. "
-            f"{did_you_mean('', table.columns)}"
-        )
+        remedy = f"Name them with --inputs and --outputs. {did_you_mean('', table.columns)}"
+        raise SettingError(f"Cannot tell which columns are the inputs and which the outputs. {remedy}")
     used = {source, *inputs, *outputs, *configuration}
     unused = {name: unused.get(name, "") for name in table.columns if name not in used}
     return {"configuration": configuration, "inputs": inputs, "outputs": outputs}, unused

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from similitude.errors import DataError, SettingError, did_you_mean
-from similitude.study.settings import FILE_NAME, WHOLE_TABLES, FileSettings, Settings
+from similitude.study.settings import FILE_NAME, WHOLE_TABLES, FileSettings, Settings, refuse_unknown
 from similitude.tables import ReadOptions, Sheet, name_key, quantity_key, read_sheets, split_header
 from similitude.tables.spellings import UNSAVED
 from similitude.units import FRACTION, STANDARD_ATMOSPHERE, same_unit
@@ -65,11 +65,7 @@ def read_parts(
     for path in paths_of(folder, entry.path):
         sheets = read_sheets(folder / path, **entry.reading | {"text": texts})
         constants = _from_name(path, entry.from_name) | entry.constants
-        if unknown := [name for name in constants if name not in names]:
-            raise SettingError(
-                f"{FILE_NAME} gives {unknown[0]!r} for {entry.path}, but the study has no such column. "
-                + did_you_mean(unknown[0], names)
-            )
+        refuse_unknown(constants, names, f"{entry.path}: a value is given, but the study has no column")
         before = len(parts)
         for sheet in sheets:
             headers |= dict.fromkeys(sheet.frame.columns)
@@ -118,9 +114,8 @@ def part_of(sheet: Sheet, path: str, place: str, entry: FileSettings, names: Col
             units[name] = unit
     frame = sheet.frame[list(found.values())].set_axis(list(found), axis=1)
     frame.index = pd.Index([f"{place}:{line}" for line in sheet.lines.tolist()], dtype=object)
-    return Part(
-        path, place, frame, units, found, tuple(h for h in headers if h not in found.values()), entry.atmosphere
-    )
+    unused = tuple(header for header in headers if header not in found.values())
+    return Part(path, place, frame, units, found, unused, entry.atmosphere)
 
 
 def match_headers(headers: Collection[str], names: Collection[str], place: str) -> dict[str, str]:

@@ -62,7 +62,7 @@ class Points:
         _check_size(math.prod(sizes) if at else 0)
         picks = np.indices(sizes).reshape(len(sizes), -1)
         table = _crossed([_checked(piece.part, columns, model, notes) for piece in pieces], picks)
-        table = _completed(table, model, study, columns, notes)
+        table = _completed(table, model, study, columns, notes) if study else table
         if missing := [name for name in model.inputs if name not in table.columns]:
             others = pieces[0].part.unused
             offer = f" {did_you_mean(missing[0], others)}" if others else ""
@@ -75,9 +75,8 @@ class Points:
     def beside(self, predicted: pd.DataFrame, model: Model) -> tuple[pd.DataFrame, dict[str, str]]:
         """The points as they were given, then the predictions; and the units. A given `y` becomes `y_given`."""
         headers = [header for header in self.given.columns if header not in model.inputs]
-        renamed = {
-            h: f"{name}_given" for name, h in match_headers(headers, list(predicted.columns), "the points").items()
-        }
+        clashes = match_headers(headers, list(predicted.columns), "the points")
+        renamed = {header: f"{name}_given" for name, header in clashes.items()}
         units = {renamed.get(header, header): unit for header, unit in self.units.items()}
         units |= {o.name + end: o.unit for o in model.schema.outputs for end in ("", "_lower", "_upper") if o.unit}
         return pd.concat([self.given.rename(columns=renamed), predicted.reset_index(drop=True)], axis=1), units
@@ -149,20 +148,12 @@ def _checked(part: Part, columns: Vocabulary, model: Model, notes: list[str]) ->
 
 
 def _crossed(frames: Sequence[pd.DataFrame], picks: Any) -> pd.DataFrame:
-    taken = (
-        frame.reset_index(drop=True).take(rows).reset_index(drop=True)
-        for frame, rows in zip(frames, picks, strict=True)
-    )
+    taken = (frame.take(rows).reset_index(drop=True) for frame, rows in zip(frames, picks, strict=True))
     return pd.concat(taken, axis=1)
 
 
-def _completed(
-    table: pd.DataFrame, model: Model, study: Study | None, columns: Vocabulary, notes: list[str]
-) -> pd.DataFrame:
-    if study is None:
-        return table
+def _completed(table: pd.DataFrame, model: Model, study: Study, columns: Vocabulary, notes: list[str]) -> pd.DataFrame:
     for name, given in study.settings.inputs.items():
         if name in model.inputs and name not in table.columns and not given.settable:
             notes.append(f"{name!r} is not given, so its expected value stands in.")
-    units = {**study.units, **units_of(columns)}
-    return replace(study, units=units).complete(table)
+    return replace(study, units={**study.units, **units_of(columns)}).complete(table)

@@ -1,7 +1,6 @@
 """Guess what each column of a table is for, from its values, its place and the commonest words in headers."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -140,5 +139,5 @@ def _explained(causes: pd.DataFrame, effect: "pd.Series[float]", groups: "pd.Ser
 def _terms(x: Array) -> Array:
     """As many of the constant, linear, square, cubic and cross terms as a third of the rows allow."""
     first, second = np.triu_indices(min(x.shape[1], 12), 1)
-    blocks: Sequence[Array] = [np.ones((len(x), 1)), x, x**2, x**3, x[:, first] * x[:, second]]
-    return np.hstack(blocks)[:, : max(x.shape[1] + 1, len(x) // 3)]
+    terms: Array = np.column_stack([np.ones(len(x)), x, x**2, x**3, x[:, first] * x[:, second]])
+    return terms[:, : max(x.shape[1] + 1, len(x) // 3)]

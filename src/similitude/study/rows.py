@@ -10,7 +10,7 @@ from similitude.arrays import Mask
 from similitude.errors import DataError, SettingError, did_you_mean
 from similitude.study import sheets
 from similitude.study.parts import listed
-from similitude.study.settings import FILE_NAME, Settings
+from similitude.study.settings import FILE_NAME, Settings, refuse_unknown
 from similitude.study.vocabulary import FAULT, Vocabulary
 from similitude.tables import name_key
 
@@ -54,10 +54,8 @@ def exclusions(table: pd.DataFrame, settings: Settings, units: Mapping[str, str]
         if rule.rows:
             chosen &= table.index.isin(rule.rows)
         if rule.process:
-            if rule.process not in (names := [*table[settings.process].dropna().unique(), settings.new.name]):
-                raise SettingError(
-                    f"{place}: there is no process {rule.process!r}. {did_you_mean(rule.process, names)}"
-                )
+            names = [*table[settings.process].dropna().unique(), settings.new.name]
+            refuse_unknown([rule.process], names, f"exclude[{number}]: there is no process")
             chosen &= (table[settings.process] == rule.process).to_numpy()
         if rule.where:
             chosen &= rule.where.holds(table, units)

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -127,9 +127,7 @@ class InputSettings(_Section):
         if self.categories and self.expected not in (None, *self.categories):
             raise SettingError(f"The expected value is not a category. {did_you_mean(self.expected, self.categories)}")
         if isinstance(self.expected, str) and not self.categories:
-            raise SettingError(
-                f"The expected value is the text {self.expected!r}. Give a number, or list `categories`."
-            )
+            raise SettingError(f"The expected value {self.expected!r} is text. Give a number, or list `categories`.")
         return self
 
 
@@ -148,9 +146,7 @@ class NewSettings(_Section):
     name: Name = "new"
     configuration: dict[str, Cell] = {}
     files: list[FileSettings] = []
-    learn_from: int | None = Field(
-        default=None, ge=0
-    )  # of its rows in the existing tables; the rest are for verification
+    learn_from: int | None = Field(default=None, ge=0)  # of its rows in the tables; the rest are for verification
 
 
 class Exclusion(_Section):
@@ -188,9 +184,8 @@ class Settings(_Section):
         try:
             return cls.parse(path.read_text(encoding="utf-8-sig"), str(path))
         except (FileNotFoundError, NotADirectoryError):
-            raise SettingError(
-                f"There is no {path}. Name a study's folder, or start one with `similitude init`."
-            ) from None
+            remedy = "Name a study's folder, or start one with `similitude init`."
+            raise SettingError(f"There is no {path}. {remedy}") from None
         except UnicodeDecodeError:
             raise SettingError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
 
@@ -235,7 +230,7 @@ class Settings(_Section):
         roles = Counter([*self.inputs, *self.outputs, self.process, *self.configuration])
         if twice := [name for name, count in roles.items() if count > 1]:
             raise SettingError(f"Column {twice[0]!r} has two roles. Give it one.")
-        _within("new.configuration", list(self.new.configuration), list(self.configuration), "under [configuration]")
+        _within("new.configuration", self.new.configuration, self.configuration, "under [configuration]")
         for place, (name, formula) in enumerate(self.derived.items()):
             if later := [used for used in formula.names if used in list(self.derived)[place:]]:
                 raise SettingError(f"derived.{name} reads {later[0]!r} before it is derived. Reorder or rename them.")
@@ -268,11 +263,15 @@ def _toml_hint(text: str, error: str) -> str:
     return f" The line is `{line}`. {remedy}"
 
 
-def _within(key: str, names: list[str], known: list[str], description: str) -> None:
+def refuse_unknown(names: Iterable[str], known: Collection[str], complaint: str) -> None:
+    """The complaint starts with the key in study.toml, and leads up to the name."""
     if unknown := [name for name in names if name not in known]:
-        raise SettingError(
-            f"`{key}` names {unknown[0]!r}, which is not {description}. {did_you_mean(unknown[0], known)}"
-        )
+        raise SettingError(f"{FILE_NAME}, {complaint} {unknown[0]!r}. {did_you_mean(unknown[0], known)}")
+
+
+def _within(key: str, names: Iterable[str], known: Collection[str], what: str) -> None:
+    if unknown := [name for name in names if name not in known]:
+        raise SettingError(f"`{key}` names {unknown[0]!r}, which is not {what}. {did_you_mean(unknown[0], known)}")
 
 
 _WANTED = {

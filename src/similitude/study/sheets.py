@@ -121,7 +121,7 @@ def write_result(folder: Path, sheet: str, rank: int, values: Mapping[str, Any],
     cells = {name: v if isinstance(v, str) else float(v) for name, v in values.items() if not pd.isna(v)}
     cells = {name: v for name, v in cells.items() if isinstance(v, str) or np.isfinite(v)}
     document = {"values": cells, "units": {name: units[name] for name in cells if name in units}}
-    write_text(folder / _beside(sheet, ".results") / f"{rank}.json", json.dumps(document, indent=1) + "\n")
+    write_text(folder / f"{origin_of(sheet)}.results" / f"{rank}.json", json.dumps(document, indent=1) + "\n")
 
 
 def read_results(folder: Path, names: Vocabulary) -> list[Part]:
@@ -157,7 +157,7 @@ def origin_of(path: str) -> str:
 
 
 def write_release(folder: Path, sheet: str) -> None:
-    write_text(folder / _beside(sheet, ".released"), f"Fits learn from the verification runs of {sheet}.\n")
+    write_text(folder / f"{origin_of(sheet)}.released", f"Fits learn from the verification runs of {sheet}.\n")
 
 
 def release_paths(folder: Path) -> list[str]:
@@ -168,17 +168,11 @@ def is_released(folder: Path, sheet: str) -> bool:
     return sheet.startswith(f"{FOLDER}/") and (folder / f"{origin_of(sheet)}.released").is_file()
 
 
-def _beside(sheet: str, suffix: str) -> str:
-    if not sheet.startswith(f"{FOLDER}/"):
-        raise SettingError(f"{sheet} is not a run sheet under {FOLDER}/.")
-    return origin_of(sheet) + suffix
-
-
 @contextmanager
 def _next_number(runs: Path) -> Iterator[str]:
     """Hold a number by creating a file, which only one of two commands can do, until its sheet is there."""
     runs.mkdir(exist_ok=True)
-    for number in count(_highest(runs) + 1):
+    for number in count(max((number_of(path.name) for path in runs.iterdir()), default=0) + 1):
         claim = runs / f".{number:03d}.claim"
         try:
             claim.touch(exist_ok=False)
@@ -190,10 +184,6 @@ def _next_number(runs: Path) -> Iterator[str]:
                 return
         finally:
             claim.unlink()
-
-
-def _highest(runs: Path) -> int:
-    return max((number_of(path.name) for path in runs.iterdir()), default=0)
 
 
 def _rounded(cells: "pd.Series[Any]", digits: int) -> "pd.Series[Any]":

@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from similitude.errors import DataError, SettingError, did_you_mean
+from similitude.errors import DataError, SettingError
 from similitude.study import copies, rows, sheets
 from similitude.study.parts import Part, listed
-from similitude.study.settings import FILE_NAME, Settings
+from similitude.study.settings import FILE_NAME, Settings, refuse_unknown
 from similitude.study.vocabulary import FAULT, Vocabulary, combine, declared, derive, label_key, translate, units_of
 from similitude.tables import name_key
 
@@ -33,7 +33,7 @@ class Sorter:
         old, new = self._respelled(old, new)
         self._check_names(old, new)
         old = copies.without_copied_tables(old, settings, self.notes)
-        extra = [name for name in old.columns if name not in (*declared(settings), FAULT)]
+        extra = old.columns.difference([*declared(settings), FAULT])
         achieved = {name: f"{name}_achieved" for name in settings.inputs if f"{name}_achieved" in extra}
         old = old.assign(**{name: old[name].where(old[key].isna(), old[key]) for name, key in achieved.items()})
         old = self._derived(self._with_process_values(old))
@@ -112,11 +112,9 @@ class Sorter:
     def _check_names(self, old: pd.DataFrame, new: pd.DataFrame) -> None:
         settings, name = self.settings, self.settings.new.name
         known = list(old[settings.process].dropna().unique())
-        expected = settings.new.learn_from is not None or label_key(name) in map(label_key, known)
-        if expected and name not in known:
-            raise SettingError(f"{FILE_NAME}, new.name: the tables have no {name!r}. {did_you_mean(name, known)}")
-        if unknown := [key for key in settings.processes if key not in (*known, name)]:
-            raise SettingError(f"{FILE_NAME}, processes: there is no {unknown[0]!r}. {did_you_mean(unknown[0], known)}")
+        if settings.new.learn_from is not None or label_key(name) in map(label_key, known):
+            refuse_unknown([name], known, "new.name: the tables have no")
+        refuse_unknown(settings.processes.keys() - {name}, known, "processes: there is no")
         names = new[settings.process].dropna()
         if len(others := names[names.isin(set(known) - {name}) | ((names != name) & (names.nunique() > 1))]):
             raise DataError(
@@ -166,9 +164,7 @@ class Sorter:
         return table.assign(purpose=table["purpose"].where(~table.index.isin(aside), "verify"))
 
     def _checked(self, values: Mapping[str, float | str], key: str) -> dict[str, float | str]:
-        known = declared(self.settings)
-        if unknown := [name for name in values if name not in known]:
-            raise SettingError(f"{FILE_NAME}, {key}: there is no {unknown[0]!r}. {did_you_mean(unknown[0], known)}")
+        refuse_unknown(values, declared(self.settings), f"{key}: there is no")
         row = translate(Part(FILE_NAME, FILE_NAME, pd.DataFrame([values]), {}), self.columns).iloc[0]
         if pd.notna(row[FAULT]):
             raise SettingError(f"{FILE_NAME}, {key}: {row[FAULT]}. Give a number in the column's unit.")

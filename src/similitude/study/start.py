@@ -17,7 +17,7 @@ from similitude.study.template import render
 
 
 def start(paths: Sequence[Path], folder: Path, choices: Choices) -> tuple[Draft, Study]:
-    """Write study.toml in the folder, if it has none and the study would open."""
+    """Write study.toml in the folder, if it has none and the study would open. Returns the study as it was tried."""
     target = folder / FILE_NAME
     _refuse_to_replace(target)
     guessed = draft(paths, folder, choices)
@@ -33,7 +33,7 @@ def start(paths: Sequence[Path], folder: Path, choices: Choices) -> tuple[Draft,
     finally:
         for each in absent if not target.exists() else ():
             each.rmdir()
-    return guessed, Study.open(folder)
+    return guessed, trial
 
 
 def _refuse_to_replace(target: Path) -> None:

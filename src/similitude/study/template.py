@@ -20,6 +20,7 @@ _FILES = """\
 #   constants = { b = 4000 }        for what the file does not hold
 #   process_from = "file"           or "sheet", "zone", "file/sheet" or a column's name
 #   header, decimal, sheet, ...     to settle how the file is read"""
+_CONFIGURATION = "# What is fixed for each process."
 _INPUTS = """\
 # What varies from run to run. Each range is what the data covers: change it to what the new rig can do.
 # Its numbers are in the input's unit. An input can also have:
@@ -57,11 +58,7 @@ def _lines(document: Mapping[str, Any], unused: Mapping[str, str]) -> Iterator[s
     for name in document.get("processes", ()):
         yield from _table(f"[processes.{_key(name)}]", {}, "# One process, although several files hold it.")
     yield from _new(document["new"], document["configuration"])
-    for role, comment in (
-        ("configuration", "# What is fixed for each process."),
-        ("inputs", _INPUTS),
-        ("outputs", _OUTPUTS),
-    ):
+    for role, comment in (("configuration", _CONFIGURATION), ("inputs", _INPUTS), ("outputs", _OUTPUTS)):
         if document[role]:
             yield comment
         for name, values in document[role].items():

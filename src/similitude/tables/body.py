@@ -15,7 +15,7 @@ from similitude.tables.layout import Layout, Row
 from similitude.tables.numerals import Numerals
 from similitude.tables.options import ReadOptions
 from similitude.tables.sheet import Lines, Remarks
-from similitude.tables.summaries import LABEL, STATISTIC, SUMS, borne_out, opening, unlabelled
+from similitude.tables.summaries import SEARCHES
 from similitude.units import is_unit
 
 _ASIDE = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
@@ -39,12 +39,9 @@ class Body:
         rows = self._without_repeats(self._without_repeats(rows, self.layout.names), self.layout.units)
         if last is None:
             rows = self._without_footer(rows)
-            above, below = "a summary of the rows above", "a summary of the rows below"
-            if matches(grid.leading(rows[:1]), LABEL).any():
-                rows = self._without(rows, borne_out(grid, rows[::-1])[::-1], below)
-            rows = self._without(rows, opening(grid, rows), below)
-            rows = self._without_summary(self._without(rows, borne_out(grid, rows), above))
-            rows = self._without(rows, unlabelled(grid, rows), above)
+            for side, searches in SEARCHES.items():
+                for search in searches if len(rows) > 1 else ():
+                    rows = self._without(rows, search(grid, rows), f"a summary of the rows {side}")
         if grid.separator and len(rows):
             self._check_widths(rows)
         return rows
@@ -68,8 +65,8 @@ class Body:
             row = Row.of(grid, rows[k], labels=labelled)
             if row.comment and self._restates_header(row):
                 raise DataError(
-                    f"{grid.place(row.index)}: {shown(' '.join(row.cells))} gives the columns another order or other "
-                    "units than the rows above have. Give each table a file of its own, or set header and last_row."
+                    f"{grid.place(row.index)}: {row} gives the columns another order or other units "
+                    "than the rows above have. Give each table a file of its own, or set header and last_row."
                 )
             struck[k] = row.comment and 2 * len(row.numbers) >= len(row.filled) > 1
             remark[k] = (row.comment or row.is_rule) and not struck[k]
@@ -79,14 +76,11 @@ class Body:
     def _restates_header(self, comment: Row) -> bool:
         """Whether a comment heads the rows below otherwise than the table is headed, as in files joined end to end."""
         names, units = self.layout.names, self.layout.units
-        if any(
-            header and name_key("".join(header.cells)) == name_key("".join(comment.cells)) for header in (names, units)
-        ):
+        if name_key("".join(comment.cells)) in (name_key("".join(row.cells)) for row in (names, units) if row):
             return False
-        if units and len(comment.filled) == len(units.filled) > 1:
-            cells = [comment.cells[k] for k in comment.filled]
-            if not comment.numbers and all(_ASIDE.fullmatch(cell) or is_unit(cell) for cell in cells):
-                return True
+        like_units = not comment.numbers and all(_ASIDE.fullmatch(cell) or is_unit(cell) for cell in comment.texts)
+        if units and len(comment.filled) == len(units.filled) > 1 and like_units:
+            return True
         return names is not None and len(names.filled) > 1 and _words(comment) == _words(names)
 
     def _without_repeats(self, rows: Lines, header: Row | None) -> Lines:
@@ -97,15 +91,13 @@ class Body:
         for k in header.filled:
             if same.any():
                 same[same] = mask(pc.equal(self.grid.column(k, rows[same]), header.cells[k]))
-        if header is self.layout.names and self.options.header is None:
+        if same.any() and header is self.layout.names and self.options.header is None:
             self._refuse_other_titles(header, rows[same])
         return self._without(rows, same, "the header again")
 
     def _refuse_other_titles(self, names: Row, repeats: Lines) -> None:
         """Tables under different titles may be of different processes."""
         grid = self.grid
-        if not len(repeats):
-            return
         filled = np.flatnonzero(grid.filled)
         earlier = [Row.of(grid, row).cells for row in filled[filled < names.index]]
         for repeat in repeats:
@@ -114,7 +106,7 @@ class Body:
                 title.is_data or title.is_rule or title.cells in earlier
             ):
                 raise DataError(
-                    f"{grid.place(title.index)}: {shown(' '.join(filter(None, title.cells)))} heads another table. "
+                    f"{grid.place(title.index)}: {title} heads another table. "
                     f"Set last_row = {grid.lines[title.index] - 1} to read the first, or header = {grid.lines[repeat]} "
                     f"to start at this one. If they are all one, set header = {grid.lines[names.index]}."
                 )
@@ -132,33 +124,8 @@ class Body:
             sentence = odd and (grid.spaced or row.filled <= measured) and re.search(r"[^\W\d]{3}", "".join(row.cells))
             if grid.filled[row.index - 1] == 0 or (sentence and count == length - 1):
                 count = length
-        return self._without_last(rows, count, "text under the table") if count else rows
-
-    def _without_summary(self, rows: Lines) -> Lines:
-        """Without closing rows of totals and averages, which would otherwise pass for runs."""
-        tail = [Row.of(self.grid, row) for row in rows[:-11:-1]][: len(rows) - 1]
-        count = next((k for k, row in enumerate(tail) if not _labelled(row, STATISTIC)), len(tail))
-        sums = [row for row in tail[:count] if _labelled(row, SUMS)]
-        if not sums:
-            return rows
-        row, above = sums[-1], rows[:-count]
-        label = row.cells[min(row.filled)]
-        if mask(pc.equal(self.grid.column(min(row.filled), above), label)).any():
-            return rows  # a category, such as static and total
-        for k in row.numbers:
-            values = Numerals.of(self.grid.column(k, np.r_[above, row.index])).values
-            known = values[:-1][np.isfinite(values[:-1])]
-            if np.isnan(values[-1]) or np.isclose(values[-1], known.sum() / np.array([1, len(known) or 1]), 0.01).any():
-                return self._without_last(rows, count, "a summary of the rows above")
-        raise DataError(
-            f"{self.grid.place(row.index)}: {shown(label)} may be a run or a summary of the rows above. "
-            f"Set last_row = {self.grid.lines[above[-1]]} to leave it out, "
-            f"or last_row = {self.grid.lines[rows[-1]]} to keep it."
-        )
-
-    def _without_last(self, rows: Lines, count: int, reason: str) -> Lines:
-        text = " ".join(filter(None, self.grid.row(rows[-count])))
-        return self._without(rows, np.arange(len(rows)) >= len(rows) - count, f"{reason} ({shown(text)})")
+        reason = f"text under the table ({Row.of(grid, rows[-count])})" if count else ""
+        return self._without(rows, np.arange(len(rows)) >= len(rows) - count, reason)
 
     def _check_widths(self, rows: Lines) -> None:
         """A cell too many or too few moves the others under the wrong names."""
@@ -192,10 +159,6 @@ class Body:
         lost = short & ~pending & last[~short].all()
         pushed = long & last & (0 < long.sum() <= len(rows) / 2) & ~last[~long].any()
         return np.asarray(lost | pushed)
-
-
-def _labelled(row: Row, pattern: str) -> bool:
-    return re.fullmatch(f"(?:{pattern}) ?:?", row.cells[min(row.filled)], re.IGNORECASE) is not None
 
 
 def _words(row: Row) -> list[str]:

@@ -4,7 +4,6 @@ The start of the file is read with every check, which fixes the names, units and
 with those types, strictly. Anything irregular abandons the attempt, and the whole file is read with every check.
 """
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -25,8 +24,7 @@ from similitude.tables.summaries import LABEL, may_hold_summary
 from similitude.tables.tecplot import is_tecplot
 
 START = 100_000  # bytes
-_DITTO = "|".join(map(re.escape, spellings.DITTOS))
-_IRREGULAR = rf"{spellings.COMMENT}|{spellings.RULE}|{LABEL}|{_DITTO}|.*[\"\r\n].*|{spellings.NUMBER}"
+_IRREGULAR = rf"{spellings.COMMENT}|{spellings.RULE}|{LABEL}|{spellings.DITTO}|.*[\"\r\n].*|{spellings.NUMBER}"
 
 
 def read_regular(content: bytes, source: str, options: ReadOptions) -> Sheet | None:

@@ -26,17 +26,17 @@ _WORD = re.compile(r'"(?!\s+"(?!\S))([^"]*)"(?!\S)|((?:\([^()]{0,60}\)|\[[^\[\]]
 _GAP = r"\s{2,}|\t"
 
 
-def decode(content: bytes, source: str, encoding: str | None) -> tuple[str, str]:
-    """The text, and its encoding if that is a guess."""
+def decode(content: bytes, source: str, encoding: str | None) -> tuple[str, bool]:
+    """The text, and whether its encoding is a guess."""
     if encoding:
         try:
-            return content.decode(encoding).encode().decode("utf-8-sig"), ""
+            return content.decode(encoding).encode().decode("utf-8-sig"), False
         except (LookupError, ValueError) as error:
             raise SettingError(f"{source} cannot be read with encoding = {encoding!r}: {error}.") from error
     # Tables hold too little prose to tell code pages apart by language, so the first that fits is taken.
     fits = from_bytes(content, cp_isolation=_ENCODINGS, threshold=np.inf, steps=1, preemptive_behaviour=False)
     best = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding))
-    return str(best), best.encoding if best.encoding in ("cp1252", "latin_1") else ""
+    return str(best), best.encoding in ("cp1252", "latin_1")
 
 
 def split_lines(text: str, source: str) -> Strings:

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 import openpyxl
@@ -35,7 +34,9 @@ _EITHER_WAY = re.compile(spellings.EITHER_WAY)
 def read_workbook(content: bytes, source: str, options: ReadOptions) -> list[Sheet]:
     with damaged(source, "an Excel workbook (.xlsx)"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # openpyxl warns of styles and extensions that it would not write back
-        grids, hidden = _Workbook.of(content, source).grids(options)
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        check_size(f"{source}, unpacked,", bytes=sum(member.file_size for member in archive.infolist()))
+        grids, hidden = _Workbook(content, source, archive).grids(options)
     sheets, failures = [], {}
     for name, grid in grids.items():
         try:
@@ -63,12 +64,6 @@ class _Workbook:
     source: str
     archive: zipfile.ZipFile
 
-    @classmethod
-    def of(cls, content: bytes, source: str) -> "_Workbook":
-        archive = zipfile.ZipFile(io.BytesIO(content))
-        check_size(f"{source}, unpacked,", bytes=sum(member.file_size for member in archive.infolist()))
-        return cls(content, source, archive)
-
     def grids(self, options: ReadOptions) -> tuple[dict[str, Grid], list[str]]:
         """The sheets to read, and the names of those passed over because they are hidden."""
         with self._open(results=True) as book:
@@ -80,18 +75,17 @@ class _Workbook:
     def _open(self, *, results: bool) -> "closing[Any]":
         return closing(openpyxl.load_workbook(io.BytesIO(self.content), True, data_only=results, keep_links=False))
 
-    @cached_property
-    def _strikes(self) -> bool:
-        """Whether any font is struck through. Asking each cell for its font is slow."""
-        return any(b"strike" in self.archive.read(part) for part in self.archive.namelist() if "styles" in part)
+    def _says(self, part: str, text: bytes) -> bool:
+        return any(text in self.archive.read(name) for name in self.archive.namelist() if name.endswith(part))
 
     def _grid(self, sheet: Any) -> Grid:
         source = f"{self.source}, sheet {sheet.title!r}"
         xml = self.archive.read(sheet._worksheet_path)  # a streamed sheet tells of neither formulas nor merges
         rows, blank_results = [], set()
+        strikes = self._says("styles.xml", b"strike")  # asking each cell for its font is slow
         for r, cells in enumerate(_rows(sheet, source)):
             row = [_spelled(cell) for cell in cells]
-            if self._strikes:
+            if strikes:
                 _mark_struck(row, cells)
             blank_results |= {(r, c) for c, cell in enumerate(cells) if not row[c] and cell.data_type != "n"}
             rows.append(row)
@@ -110,10 +104,7 @@ class _Workbook:
         with self._open(results=False) as book:
             cells = ((r, c, cell) for r, row in enumerate(_rows(book[name], source)) for c, cell in enumerate(row))
             places = [(r, c) for r, c, cell in cells if cell.data_type == "f" and (r, c) not in blank_results]
-        settings = b"".join(
-            self.archive.read(part) for part in self.archive.namelist() if part.endswith("workbook.xml")
-        )
-        placeholders = b'fullCalcOnLoad="1"' in settings and all(rows[r][c] == "0" for r, c in places)
+        placeholders = self._says("workbook.xml", b'fullCalcOnLoad="1"') and all(rows[r][c] == "0" for r, c in places)
         for r, c in places:
             if placeholders or not rows[r][c]:
                 rows[r][c] = spellings.UNSAVED

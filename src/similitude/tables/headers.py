@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, repeat
 
 from similitude.errors import DataError, SettingError, UnitError
 from similitude.units import is_unit, same_unit
@@ -24,10 +23,9 @@ def split_header(header: str) -> tuple[str, str]:
     if len(header) <= _LONGEST:
         if (match := _BRACKETED.fullmatch(header)) and not match[2].strip().isdigit():
             return match[1], match[2].strip()
-        if match := _PARENTHESISED.fullmatch(header):
-            units = [part.strip() for part in match[2].split(",") if _is_stated_unit(part)]
-            if units:
-                return match[1], units[0]
+        match = _PARENTHESISED.fullmatch(header)
+        if match and (unit := next(filter(_is_stated_unit, match[2].split(",")), "")):
+            return match[1], unit.strip()
         if (match := _TRAILING.fullmatch(header)) and _is_stated_unit(match[2]):
             return match[1], match[2]
     return header, ""
@@ -65,7 +63,7 @@ def column_names(headers: Sequence[str], units_row: Sequence[str], source: str) 
             f"{source}: columns {places} are each named {repeated[0]!r}. Rename them, or set names = [...]."
         )
     units = {}
-    for name, (_, unit), cell in zip(names, parts, chain(units_row, repeat("")), strict=False):
+    for name, (_, unit), cell in zip(names, parts, units_row or [""] * len(names), strict=True):
         under = cell[1:-1].strip() if re.fullmatch(r"\[.*\]|\([^()]*(\([^()]*\))?\)", cell) else cell
         if unit in _UNITS_OR_WORDS and under not in ("", "-") and name.endswith(")"):
             unit = ""

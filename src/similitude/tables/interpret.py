@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -78,12 +77,10 @@ def interpret(grid: Grid, options: ReadOptions, *, name: str = "", notes: Sequen
 
 def _note_layout(grid: Grid, layout: Layout, options: ReadOptions, remarks: Remarks) -> None:
     above = np.flatnonzero(grid.filled[: layout.names.index if layout.names else layout.start])
+    skipped = (Row.of(grid, row) for row in above[:HEAD])
     if len(above) and options.header:
         remarks.notes.append(f"Left out {grid.span(above)}: above the header.")
-    elif (
-        not grid.spaced
-        and sum(row.is_data and len(row.numbers) > 1 for row in map(partial(Row.of, grid), above[:HEAD])) > 1
-    ):
+    elif not grid.spaced and sum(row.is_data and len(row.numbers) > 1 for row in skipped) > 1:
         remarks.warnings.append(f"Left out {grid.span(above)}: numbers above the table. If they are runs, set header.")
     elif len(above):
         remarks.notes.append(f"Left out {grid.span(above)}: a title or comments above the table.")
@@ -101,10 +98,11 @@ def _named_cells(
     width = max(int(grid.reach[rows].max(initial=0)), min(len(heads), len(options.names or heads)))
     check_size(grid.source, rows=len(rows), columns=width)
     cells = [grid.column(k, rows) for k in range(width)]
-    headers = _headers(_padded(heads, width), _padded(layout.above.cells if layout.above else (), width))
+    own = _padded(heads, width)
+    headers = _headers(own, _padded(layout.above.cells if layout.above else (), width))
     kept = [k for k in range(width) if headers[k] or pc.any(pc.not_equal(cells[k], "")).as_py()]
     if not (options.names or options.columns):
-        refuse_side_by_side(grid.source, _padded(heads, width), headers, cells, kept)
+        refuse_side_by_side(grid.source, own, headers, cells, kept)
     if unnamed := [str(k + 1) for k in kept if not headers[k] and not options.names]:
         remarks.notes.append(f"No name heads column {', '.join(unnamed)}, so its place is its name.")
     found = given_names(options.names, [headers[k] or f"column {k + 1}" for k in kept], grid.source)

@@ -50,10 +50,17 @@ class Row:
     def is_data(self) -> bool:
         return bool(self.numbers) and not self.comment
 
+    @cached_property
+    def texts(self) -> tuple[str, ...]:
+        """The cells that are not empty."""
+        return tuple(filter(None, self.cells))
+
     @property
     def is_rule(self) -> bool:
-        cells = [self.cells[k] for k in self.filled]
-        return not cells or (any(map(_RULE.fullmatch, cells)) and _RULE.fullmatch("".join(cells)) is not None)
+        return not self.texts or (any(map(_RULE.fullmatch, self.texts)) and bool(_RULE.fullmatch("".join(self.texts))))
+
+    def __str__(self) -> str:
+        return shown(" ".join(self.texts))
 
 
 @dataclass(frozen=True)
@@ -167,7 +174,7 @@ class _Block:
 
     @property
     def names(self) -> set[str]:
-        return {quantity_key(row.cells[k]) for row in self.words if not row.comment for k in row.filled}
+        return {quantity_key(cell) for row in self.words if not row.comment for cell in row.texts}
 
     def is_named(self, grid: Grid) -> bool:
         return any(_could_name(row) and (not grid.spaced or row.filled == self.data[0].filled) for row in self.words)
@@ -187,7 +194,7 @@ def _is_detail(row: Row, width: int) -> bool:
 
 
 def _could_name(row: Row) -> bool:
-    cells = [row.cells[k] for k in sorted(row.filled)]
+    cells = row.texts
     return bool(cells) and not (row.numbers or cells[0].endswith((":", "=")) or any(map(spellings.is_empty, cells)))
 
 
@@ -201,11 +208,11 @@ def _only_names(grid: Grid, rows: list[Row]) -> Row:
     """The last of the rows that fit, unless the one directly over it fits as well."""
     last = rows[-1]
     over = rows[-2] if len(rows) > 1 and rows[-2].index == last.index - 1 else None
-    if over and len({over.cells[k] for k in over.filled}) == len(over.filled) >= len(last.filled):
+    if over and len(set(over.texts)) == len(over.filled) >= len(last.filled):
         first, second = grid.lines[over.index], grid.lines[last.index]
         raise DataError(
-            f"{grid.source}: {grid.word} {first} ({shown(over.cells[min(over.filled)])}) and {grid.word} {second} "
-            f"({shown(last.cells[min(last.filled)])}) could both name the columns. Set header = {second}, or "
+            f"{grid.source}: {grid.word} {first} ({shown(over.texts[0])}) and {grid.word} {second} "
+            f"({shown(last.texts[0])}) could both name the columns. Set header = {second}, or "
             f"header = {first} (with units_row = true if {grid.word} {second} holds units)."
         )
     return last if not over or len(last.filled) >= len(over.filled) or len(set(over.cells)) < len(over.cells) else over
@@ -232,9 +239,9 @@ def _is_units(row: Row, below: list[Row]) -> bool:
     if any(row.cells[k] != "1" for k in row.numbers):
         return False
     if not measured:
-        return bool(row.filled) and all(_BRACKETED.fullmatch(row.cells[k]) for k in row.filled)
+        return bool(row.filled) and all(map(_BRACKETED.fullmatch, row.texts))
     cells = [row.cells[k] for k in measured]
     units = [cell for cell in cells if _BRACKETED.fullmatch(cell) or (is_unit(cell) and not spellings.is_empty(cell))]
     # Dashes and ones are also data: alone they make units only if no other cell says anything else.
-    telling = set(units) - {"1", "-", "--", "–", "—", "none", "None"} or {row.cells[k] for k in row.filled} == {"-"}
+    telling = set(units) - {"1", "-", "--", "–", "—", "none", "None"} or set(row.texts) == {"-"}
     return bool(telling) and 2 * len(units) >= len(cells) + (len(cells) < 3)

@@ -2,7 +2,6 @@
 
 import io
 import warnings
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -78,19 +77,18 @@ class _Search:
     def _table(self, path: str, arrays: dict[str, Any]) -> Sheet:
         source = f"{self.source}, variable {path!r}" if path else self.source
         headers = self._take_headers(arrays)
-        lengths = Counter(len(array) for array in arrays.values() if array.ndim)
+        lengths = {len(array) for array in arrays.values() if array.ndim}
         if len(lengths) > 1:
             sizes = ", ".join(f"{name} has {len(array)}" for name, array in arrays.items() if array.ndim)
             raise DataError(f"{source}: the vectors differ in length ({sizes}). Set sheet = [...] to those to read.")
         rows = next(iter(lengths), 1)
         columns: dict[str, Any] = {}
         for name, array in arrays.items():
+            check_size(source, rows=rows, columns=len(columns) + (array.shape[1] if array.ndim == 2 else 1))
             if array.ndim == 2:
-                check_size(source, rows=rows, columns=len(columns) + array.shape[1])
                 own = headers if len(headers) == array.shape[1] == len(set(headers)) else None
                 columns |= zip(own or (f"{name}_{k + 1}" for k in range(array.shape[1])), array.T, strict=True)
             else:
-                check_size(source, rows=rows, columns=len(columns) + 1)
                 columns[name] = np.resize(array, rows)  # a single value, such as a diameter, holds for every row
         names = headers if len(headers) == len(columns) else list(columns)
         sheet = typed_sheet(names, list(columns.values()), source, self.options)

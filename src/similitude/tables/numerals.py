@@ -32,7 +32,7 @@ class Numerals:
             column = cls(cells, _floats(cells, blank), none, none, simple=True)
         except pa.ArrowInvalid:
             column = _local(cells, mask(blank))
-        if sentinels := [float(cell) for cell in missing if matches(pa.array([cell]), r"-?\d+\.?\d*(e[+-]?\d+)?")[0]]:
+        if sentinels := spellings.numbers_among(missing):
             return replace(column, values=np.where(np.isin(column.values, sentinels), np.nan, column.values))
         return column
 

@@ -2,13 +2,13 @@
 
 import json
 import re
-from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from similitude.tables.limits import check_size
 from similitude.tables.options import ReadOptions
+from similitude.tables.selection import with_warnings
 from similitude.tables.sheet import Sheet
 from similitude.tables.typed import damaged, typed_sheet
 
@@ -27,14 +27,9 @@ def read_parquet(content: bytes, source: str, options: ReadOptions) -> list[Shee
         units = [
             (field.metadata or {}).get(b"unit", b"").decode() or saved.get(field.name, "") for field in table.schema
         ]
-        sheet = typed_sheet(
-            table.column_names, [_plain(column).to_pandas() for column in table.columns], source, options, units
-        )
-    return [
-        replace(
-            sheet, warnings=tuple(f"Left out column {name!r}, whose cells are lists or records." for name in nested)
-        )
-    ]
+        columns = [_plain(column).to_pandas() for column in table.columns]
+        sheet = typed_sheet(table.column_names, columns, source, options, units)
+    return with_warnings([sheet], (f"Left out column {name!r}, whose cells are lists or records." for name in nested))
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:

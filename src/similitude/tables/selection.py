@@ -72,17 +72,14 @@ def join(sheets: Sequence[Sheet], source: str) -> Sheet:
         frames.append(frame)
     lengths = list(map(len, frames))
     check_size(source, rows=sum(lengths), columns=len(known))
-    table = pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True).reindex(
-        columns=list(known)
-    )
+    table = pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
     label = sheets[0].kind
     while label in known:
         label += " name"
     labels = pd.DataFrame({label: np.repeat([sheet.name for sheet in sheets], lengths)})
+    table = pd.concat([table.reindex(columns=list(known)), labels], axis=1)
     lines = np.concatenate([sheet.lines for sheet in sheets])
-    return Sheet(
-        pd.concat([table, labels], axis=1), lines, units, notes=tuple(notes), warnings=tuple(dict.fromkeys(warnings))
-    )
+    return Sheet(table, lines, units, notes=tuple(notes), warnings=tuple(dict.fromkeys(warnings)))
 
 
 def _measured(sheet: Sheet) -> list[str]:

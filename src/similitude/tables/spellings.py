@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _EXPONENT = r"(?:e[+-]?\d+)?"
 POINT = r"(?:\d+\.\d*|\.\d+)(?:[ed][+-]?\d+)?"  # Fortran writes 1.5D+03
@@ -21,24 +22,14 @@ NO_NUMBER = rf"{EMPTY}|na|n\.?d\.?|k\.a\.|null|none|missing|[-–—−]+|\?|\.|
 
 COMMENT = r"(?:#|%|!|//).*"
 RULE = r"[-=_*+:|`~ ]{3,}|```\w*"
-DITTOS = (
-    *'"“”„″〃',
-    "''",
-    '-"-',
-    "-,,-",
-    "ditto",
-    "dito",
-    "idem",
-    "as above",
-    "same as above",
-    "same",
-)  # in lower case
+DITTOS = (*'"“”„″〃', "''", '-"-', "-,,-", "ditto", "dito", "idem", "as above", "same as above", "same")
+DITTO = "|".join(map(re.escape, DITTOS))
 UNSAVED = "(a formula without its result)"
 
 _NUMBER = re.compile(NUMBER, re.IGNORECASE | re.ASCII)
 _EMPTY = re.compile(EMPTY, re.IGNORECASE)
 _COMMENT = re.compile(COMMENT, re.DOTALL)
-_ESCAPED = re.compile(rf"'(?:[\W\d]|(?:{'|'.join(map(re.escape, DITTOS))})$)", re.IGNORECASE)
+_ESCAPED = re.compile(rf"'(?:[\W\d]|(?:{DITTO})$)", re.IGNORECASE)
 
 
 def plain(cell: str) -> str:
@@ -52,6 +43,11 @@ def plain(cell: str) -> str:
 
 def is_number(cell: str) -> bool:
     return cell == UNSAVED or (len(cell) < 100 and _NUMBER.fullmatch(plain(cell)) is not None)
+
+
+def numbers_among(cells: Iterable[str]) -> list[float]:
+    """Those such as "-999", which a file may spell as -999.0."""
+    return [float(cell) for cell in cells if re.fullmatch(r"[+-]?\d+\.?\d*(e[+-]?\d+)?", cell, re.IGNORECASE)]
 
 
 def is_empty(cell: str) -> bool:

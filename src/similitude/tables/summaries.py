@@ -14,15 +14,16 @@ from similitude.tables.layout import Row
 from similitude.tables.numerals import Numerals
 from similitude.tables.sheet import Lines
 
-SUMS = r"(?:grand |sub)?totals?|sum|summe|gesamt|somme|totale|average|avg\.?|mean|mittelwert|moyenne"
-STATISTIC = rf"{SUMS}|min(?:imum)?|max(?:imum)?|median|count|sd|st(?:d|andard)?\.? ?(?:dev\.?|deviation)?"
-LABEL = rf"(?:{STATISTIC}) ?:?|.* (?:{SUMS})"  # a spreadsheet's subtotals are called "Rig A Average"
+_SUMS = r"(?:grand |sub)?totals?|sum|summe|gesamt|somme|totale|average|avg\.?|mean|mittelwert|moyenne"
+_OTHERS = r"min(?:imum)?|max(?:imum)?|median|count|sd|st(?:d|andard)?\.? ?(?:dev\.?|deviation)?"
+SUM, STATISTIC = f"(?:{_SUMS}) ?:?", f"(?:{_SUMS}|{_OTHERS}) ?:?"
+LABEL = rf"{STATISTIC}|.* (?:{_SUMS})"  # a spreadsheet's subtotals are called "Rig A Average"
 TAIL = 5  # the rows at either end that may be statistics, such as the mean, deviation, least, greatest and count
 MOST_SUSPECTS = 500  # other rows that are looked at
 LUCK = 0.03  # a row is suspected only if a run would come as near the means and sums less often than this
 
 
-def borne_out(grid: Grid, rows: Lines) -> Mask:
+def _under_groups(grid: Grid, rows: Lines) -> Mask:
     """The rows with such a label that summarise those before them. If the first do not, the label is a category."""
     found = np.zeros(len(rows), dtype=bool)
     labelled = np.flatnonzero(matches(grid.leading(rows), LABEL))
@@ -41,6 +42,30 @@ def borne_out(grid: Grid, rows: Lines) -> Mask:
     return found
 
 
+def _over_groups(grid: Grid, rows: Lines) -> Mask:
+    labelled = matches(grid.leading(rows[:1]), LABEL).any()
+    return _under_groups(grid, rows[::-1])[::-1] if labelled else np.zeros(len(rows), dtype=bool)
+
+
+def _closing(grid: Grid, rows: Lines) -> Mask:
+    """The labelled statistics at the end, if one number of their total or average bears that out."""
+    labels = grid.leading(rows[1:][-10:][::-1])
+    count = int(np.logical_and.accumulate(matches(labels, STATISTIC)).sum())
+    found, sums = np.arange(len(rows)) >= len(rows) - count, np.flatnonzero(matches(labels[:count], SUM))
+    row, runs = Row.of(grid, rows[-1 - sums[-1]]) if len(sums) else None, rows[~found]
+    if row is None or mask(pc.equal(grid.column(min(row.filled), runs), row.texts[0])).any():
+        return np.zeros_like(found)  # a label that runs have too is a category, such as static and total
+    for k in row.numbers:
+        values = Numerals.of(grid.column(k, np.r_[runs, row.index])).values
+        known = values[:-1][np.isfinite(values[:-1])]
+        if np.isnan(values[-1]) or np.isclose(values[-1], known.sum() / np.array([1, len(known) or 1]), 0.01).any():
+            return found
+    raise DataError(
+        f"{grid.place(row.index)}: {shown(row.texts[0])} may be a run or a summary of the rows above. Set "
+        f"last_row = {grid.lines[runs[-1]]} to leave it out, or last_row = {grid.lines[rows[-1]]} to keep it."
+    )
+
+
 def _summarises(row: Row, grid: Grid, runs: Lines) -> bool:
     """Whether each of its numbers is the sum, mean, least or greatest of those runs, to the digits that it shows."""
     agree = np.full(4, bool(row.numbers))
@@ -53,11 +78,9 @@ def _summarises(row: Row, grid: Grid, runs: Lines) -> bool:
     return bool(agree.any())
 
 
-def unlabelled(grid: Grid, rows: Lines) -> Mask:
+def _unlabelled(grid: Grid, rows: Lines) -> Mask:
     """The rows of means or sums that lack the runs' first cell, or stand apart. Raises if one could be a run."""
     found = np.zeros(len(rows), dtype=bool)
-    if len(rows) < 3:
-        return found
     column = cache(lambda k: Numerals.of(grid.column(k, rows)).values)
     heads = grid.column(min(Row.of(grid, rows[0]).filled), rows)
     headless = matches(heads, "")
@@ -77,14 +100,14 @@ def unlabelled(grid: Grid, rows: Lines) -> Mask:
         if not alone:
             remedy = f"Set last_row = {grid.lines[rows[k - 1]]} to leave it out, or" if tail[k] else "Delete it, or set"
             raise DataError(
-                f"{grid.place(row.index)}: {shown(' '.join(filter(None, row.cells)))} may be a run, but its numbers "
-                f"are the means or sums of the rows above. {remedy} last_row = {grid.lines[rows[-1]]} to keep it."
+                f"{grid.place(row.index)}: {row} may be a run, but its numbers are the means or sums of the rows "
+                f"above. {remedy} last_row = {grid.lines[rows[-1]]} to keep it."
             )
         found[k], after = True, k + 1
     return found
 
 
-def opening(grid: Grid, rows: Lines) -> Mask:
+def _opening(grid: Grid, rows: Lines) -> Mask:
     """The statistics just under the header, labelled or not. Raises if they could be runs."""
     found = np.zeros(len(rows), dtype=bool)
     if len(rows) < 3:
@@ -100,12 +123,16 @@ def opening(grid: Grid, rows: Lines) -> Mask:
     borne = any(_beyond_luck(row, k, runs, column, odd) for k, row in enumerate(head))
     if borne and (odd or (count == 1 and 0 in gaps)):
         found[:count] = True
-    elif borne or (odd and matches(heads[:count], f"(?:{SUMS}) ?:?").any()):
+    elif borne or (odd and matches(heads[:count], SUM).any()):
         raise DataError(
-            f"{grid.place(rows[0])}: {shown(' '.join(filter(None, head[0].cells)))} may be a run or a summary of the "
-            f"rows below. Start it with # to leave it out, or set last_row = {grid.lines[rows[-1]]} to keep it."
+            f"{grid.place(rows[0])}: {head[0]} may be a run or a summary of the rows below. Start it with # to leave "
+            f"it out, or set last_row = {grid.lines[rows[-1]]} to keep it."
         )
     return found
+
+
+# By where the runs that they summarise stand. Each search sees the rows that the earlier ones leave.
+SEARCHES = {"below": (_over_groups, _opening), "above": (_under_groups, _closing, _unlabelled)}
 
 
 def may_hold_summary(columns: Iterable[Array]) -> bool:

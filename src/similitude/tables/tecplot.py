@@ -58,9 +58,8 @@ def read_tecplot(lines: Strings, source: str, options: ReadOptions) -> list[Shee
             zones[title] = record, names
     if not any(record.data for record, _ in zones.values()):
         raise DataError(f"{source} starts as a Tecplot file, but holds no numbers.")
-    titles = chosen(list(zones), options.sheet, source, "zone")
     sheets, cells = [], 0
-    for title in titles:
+    for title in chosen(list(zones), options.sheet, source, "zone"):
         sheets.append(replace(_zone(lines, *zones[title], source, options), name=title, kind="zone"))
         cells += sheets[-1].frame.size
         check_size(source, cells=cells)
@@ -99,9 +98,8 @@ def _zone(lines: Strings, record: _Record, names: list[str], source: str, option
     place, settings = f"{source}, line {record.line}", _settings(record)
     if not names:
         raise DataError(f"{place}: no VARIABLES line names the columns of this zone. Add one, or set names = [...].")
-    if {"varsharelist", "passivevarlist", "d", "nv"} & settings.keys() or "cell" in settings.get(
-        "varlocation", ""
-    ).lower():
+    cell_centred = "cell" in settings.get("varlocation", "").lower()
+    if cell_centred or {"varsharelist", "passivevarlist", "d", "nv"} & settings.keys():
         raise DataError(
             f"{place}: this zone has shared, passive or cell-centred variables, which cannot be read. "
             "Write it from Tecplot in point format, without sharing."

@@ -12,6 +12,7 @@ from similitude.errors import DataError, SimilitudeError
 from similitude.tables.headers import column_names, given_names, name_key
 from similitude.tables.options import ReadOptions
 from similitude.tables.sheet import Sheet
+from similitude.tables.spellings import numbers_among
 
 
 @contextmanager
@@ -34,11 +35,7 @@ def typed_sheet(
     """Its rows are numbered from 1."""
     names, units = column_names(given_names(options.names, headers, source), units_row, source)
     as_text = set(map(name_key, options.text))
-    sentinels = (
-        [*options.missing, *pd.to_numeric(pd.Series(options.missing), errors="coerce").dropna()]
-        if options.missing
-        else []
-    )
+    sentinels = [*options.missing, *numbers_among(options.missing)]
     table = {}
     for name, values in zip(names, columns, strict=True):
         column = pd.Series(values)

@@ -53,11 +53,8 @@ def _header(name: str, unit: str) -> str:
 
 def _escaped_header(header: str, *, formulas: bool) -> str:
     """A name such as 0.25 must not pass for data."""
-    return (
-        f"'{header}"
-        if spellings.is_number(header) and not header[0].isalpha()
-        else spellings.escape(header, formulas=formulas)
-    )
+    numeral = spellings.is_number(header) and not header[0].isalpha()
+    return f"'{header}" if numeral else spellings.escape(header, formulas=formulas)
 
 
 def _cells(column: "pd.Series[Any]", *, formulas: bool) -> list[Any]:
