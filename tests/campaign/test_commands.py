@@ -126,7 +126,9 @@ def test_a_frozen_model_is_replaced_only_when_asked_and_is_never_lost(folder, si
     fill()
     similitude("plan", folder, "-n", 2)
     fill()
-    assert "NOT SAVED" in similitude("fit", folder)[1]
+    printed = similitude("fit", folder)[1]
+    assert ("NOT SAVED" in printed, "Next: `similitude fit --unfreeze`" in printed) == (True, True)
+    assert "changed since the freeze" in similitude("plan", folder, "--verify")[1]
     assert load(folder / "model.json").hash == frozen.hash
     similitude("fit", folder, "--unfreeze")
     assert len(load(folder / "model.json").runs) == 18

@@ -285,6 +285,13 @@ def test_a_misspelt_category_does_not_switch_a_rule_off(fuelled, rule):
         plan(fuelled, 1, Space(**rule))
 
 
+def test_a_range_of_one_value_admits_no_other(model):
+    table = pd.DataFrame({"x": [0.4, 0.5, 0.6], "z": 0.5})
+    space = Space(ranges={"x": (0.5, 0.5)}, candidates=table)
+    assert list(space.settings(model).index) == [1]
+    assert space.contains(model.schema, table, {}).tolist() == [False, True, False]
+
+
 def test_candidates_keep_to_the_categories_that_can_be_set(fuelled):
     table = pd.DataFrame({"x": [0.1, 0.5, 0.9], "z": ["H2", "CH4", "H2"]})
     assert list(plan(fuelled, 3, Space(candidates=table, levels={"z": ["CH4"]})).index) == [1]

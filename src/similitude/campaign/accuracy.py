@@ -81,7 +81,7 @@ def count_of(count: int, noun: str) -> str:
 
 def listed(items: Iterable[object], most: int = 8) -> str:
     words = [str(item) for item in items]
-    return ", ".join(words[:most] + ["..."] * (len(words) > most))
+    return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")
 
 
 def leaves_out(subject: str, share: float, where: str) -> str:

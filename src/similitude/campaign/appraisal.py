@@ -7,7 +7,6 @@ import pandas as pd
 from similitude.campaign import studies
 from similitude.campaign.stopping import Advice, Standing, advise
 from similitude.campaign.verification import Verification
-from similitude.explanation import Explanation
 from similitude.model import Model
 from similitude.narrowing import only
 from similitude.parallel import Progress, run_all
@@ -17,8 +16,7 @@ from similitude.tolerance import Tolerance
 
 @dataclass(frozen=True, eq=False)
 class Appraisal:
-    explanations: dict[str, Explanation]
-    left_out: dict[str, pd.DataFrame]  # as `Model.leave_one_out` gives them
+    models: dict[str, Model]  # of each output alone; each has left its runs out, and keeps what it found
     advice: Advice | None  # None if no output has a tolerance
     caveats: list[str]  # what the advice leaves out
     verification: Verification | None  # None also without runs that the model has not seen
@@ -30,19 +28,15 @@ class Appraisal:
         tolerances = study.tolerances
         region = studies.region(study, model) if tolerances else None
         jobs = [(only(model, name), tolerances.get(name), region and region.points) for name in model.outputs]
-        explanations, left_out, standings = zip(*run_all(_appraise, jobs, workers, progress), strict=True)
+        models, standings = zip(*run_all(_appraise, jobs, workers, progress), strict=True)
         return cls(
-            dict(zip(model.outputs, explanations, strict=True)),
-            dict(zip(model.outputs, left_out, strict=True)),
+            dict(zip(model.outputs, models, strict=True)),
             Advice({each.output: each for each in standings if each}) if tolerances else None,
             region.caveats("The estimate") if region else [],
             studies.verification(study, model, region) if region else None,
         )
 
 
-def _appraise(
-    model: Model, tolerance: Tolerance | None, region: pd.DataFrame | None
-) -> tuple[Explanation, pd.DataFrame, Standing | None]:
-    [name] = model.outputs
-    standing = advise(model, tolerance, region).outputs[name] if tolerance else None
-    return model.explain()[name], model.leave_one_out(name), standing
+def _appraise(model: Model, tolerance: Tolerance | None, region: pd.DataFrame | None) -> tuple[Model, Standing | None]:
+    model.leave_one_out(name := model.outputs[0])
+    return model, advise(model, tolerance, region).outputs[name] if tolerance else None

@@ -101,14 +101,15 @@ def loop(
     def fit(table: pd.DataFrame) -> Model:
         return family.migrate(table, start.configuration, uncertainty=uncertainty)
 
-    ledger = Journal(Path(journal), start, earlier)
-    return Loop(ledger, fit, tolerance, space_of(space), budget, batch).run(simulation, executor, timeout, observer)
+    steps = Loop(start, Journal(Path(journal), start, earlier), fit, tolerance, space_of(space), budget, batch)
+    return steps.run(simulation, executor, timeout, observer)
 
 
 @dataclass(frozen=True, eq=False)
 class Loop:
     """Every decision follows from the ledger alone, so a resumed loop does what an unbroken one would have."""
 
+    start: Model  # any of the new process, to check names against before anything is written
     ledger: Ledger
     fit: Callable[[pd.DataFrame], Model]
     tolerance: Tolerances
@@ -124,17 +125,15 @@ class Loop:
     def run(
         self, simulation: Simulation, executor: Executor | None, timeout: float | None, observer: Observer | None
     ) -> Outcome:
+        accuracy.by_output(self.tolerance, self.start.schema)
+        _check(simulation, executor, timeout, [*self.start.inputs, *self.start.configuration])
+        runner = Runner(simulation, tuple(self.start.outputs), tuple(self.space.expected), timeout)
         with self.ledger.claim():
-            history = self.ledger.history()
-            model = self.fit(history.runs)
-            accuracy.by_output(self.tolerance, model.schema)
-            _check(simulation, executor, timeout, [*model.inputs, *model.configuration])
-            runner = Runner(simulation, tuple(model.outputs), tuple(self.space.expected), timeout)
-            return self._go(history, model, runner, executor, observer)
+            return self._go(runner, executor, observer)
 
-    def _go(
-        self, history: History, model: Model, runner: Runner, executor: Executor | None, observer: Observer | None
-    ) -> Outcome:
+    def _go(self, runner: Runner, executor: Executor | None, observer: Observer | None) -> Outcome:
+        history = self.ledger.history()
+        model = self.fit(history.runs)
         failures = 0
         while True:
             if len(due := history.pending.head(max(self.budget - history.spent, 0))):
@@ -166,14 +165,14 @@ class Loop:
 
     def _decide(self, history: History, model: Model, *, failing: bool) -> Outcome | None:
         """End the loop, or enter its next runs in the ledger."""
-        region = self.space.survey(model, history.failed)
+        region = self.space.survey(model, failed := history.failed)
         advice = advise(model, self.tolerance, region.points)
         checks = history.verification[~seen(model, history.verification)]
         verdict = verify_within(model, checks, self.tolerance, region) if len(checks) else None
         left = self.budget - history.spent
 
         def end(ending: Ending) -> Outcome:
-            return Outcome(ending, model, advice, verdict, history.spent, history.failed)
+            return Outcome(ending, model, advice, verdict, history.spent, failed)
 
         if advice.done and verdict and verdict.verdict == "pass":
             return end("verified")
@@ -185,13 +184,7 @@ class Loop:
                 count = min(left, FURTHER_CHECKS if verdict else FIRST_CHECKS)
                 # A crash harms no simulation, and the model is least tried where the plans feared one.
                 sheet = plan_verification(
-                    model,
-                    count,
-                    self.space,
-                    pending=history.verification,
-                    failed=history.failed,
-                    repeats=False,
-                    cautious=False,
+                    model, count, self.space, pending=history.verification, failed=failed, repeats=False, cautious=False
                 )
                 self.ledger.add(sheet, model, "verify")
                 return None
@@ -200,7 +193,7 @@ class Loop:
                 model, verdict = self.fit(self.ledger.history().runs), None
                 advice = advise(model, self.tolerance, region.points)
             count = min(left, self.batch)
-            sheet = plan(model, count, self.space, failed=history.failed, tolerance=self.tolerance, repeats=False)
+            sheet = plan(model, count, self.space, failed=failed, tolerance=self.tolerance, repeats=False)
         except NothingLeft:
             return end("exhausted")
         self.ledger.add(sheet, model, "fit")

@@ -34,11 +34,9 @@ def untried(x: Array, risk: Array, runs: Array) -> Mask:
 
     Runs that keep to the safe settings can only confirm the fear, so without these a bad start would never be undone.
     """
-    if (safe := risk < 0.5).mean() >= 0.5 or not safe.any():
+    if not 0 < (safe := risk < 0.5).mean() < 0.5:
         return np.zeros(len(x), dtype=bool)
-    gaps = nearest(x, runs)
-    beyond: Mask = gaps > gaps[safe].max()
-    return beyond
+    return np.asarray((gaps := nearest(x, runs)) > gaps[safe].max())
 
 
 def written_off(risk: Array, failures: int) -> Mask:

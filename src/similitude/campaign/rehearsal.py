@@ -159,9 +159,7 @@ def _cast(family: Family, space: Space) -> tuple[dict[str, tuple[pd.DataFrame, d
         configuration = {column: values.iloc[len(values) // 2] for column, values in known.items() if len(values)}
         rows = _usable_rows(family, table, space, configuration)
         if rows[family.inputs].drop_duplicates().shape[0] < FEWEST_SETTINGS:
-            notes.append(
-                f"{name} did not play: it has under {FEWEST_SETTINGS} whole settings in the ranges and limits."
-            )
+            notes.append(f"{name} did not play: it has under {FEWEST_SETTINGS} settings in the ranges and limits.")
         else:
             players[str(name)] = rows, configuration
     if not players:

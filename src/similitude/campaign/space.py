@@ -114,12 +114,7 @@ class Space:
         """Which runs are within the ranges and the limits, give or take the gap between commanded and achieved."""
         unknown = {variable.name: np.nan for variable in schema.configuration}
         inside = self._within_limits(schema, runs, unknown | dict(configuration))
-        for v in self._variables(schema):
-            if not v.levels:
-                inside &= np.abs(numbers(runs, v.name, "runs") - (v.low + v.high) / 2) <= (0.5 + SLACK) * v.span
-            elif v.name in self.levels:
-                inside &= labels(runs[v.name]).isin([label(level) for level in self.levels[v.name]]).to_numpy()
-        return inside
+        return inside & self._within_ranges(self._variables(schema), runs, SLACK)
 
     def costs(self, model: Model, settings: pd.DataFrame) -> Array:
         if self.cost is None:
@@ -138,12 +133,8 @@ class Space:
             table = model.schema.frame(self.candidates, "candidates")
             table = table.assign(**{name: value for name, value in self.expected.items() if name not in table.columns})
             model.schema.encode(table, "candidates")
-            for variable in (v for v in variables if v.name in self.ranges):
-                values = numbers(table, variable.name, "candidates")
-                margin = 1e-9 * variable.span  # an end of the range may have come through a change of unit
-                table = table[(variable.low - margin <= values) & (values <= variable.high + margin)]
-            for name in (v.name for v in variables if v.levels and v.name in self.levels):
-                table = table[labels(table[name]).isin([label(level) for level in self.levels[name]])]
+            stated = [v for v in variables if v.levels or v.name in self.ranges]
+            table = table[self._within_ranges(stated, table, 1e-9)]  # an end may have come through a change of unit
             kept = table[self._within_limits(model.schema, table, model.configuration)]
         elif self._grid_size(variables, fixed) <= LARGEST_GRID:
             axes = [self._at(v, (np.arange(n := self._count(v, fixed)) + 0.5) / n, fixed) for v in variables]
@@ -215,6 +206,16 @@ class Space:
             return (labels(cells[name]).to_numpy() if variable.levels else numbers(cells, name, "levels"))[places]
         step = min(self.steps.get(name, np.inf), variable.span)
         return (variable.low + step * places).round(9 - int(np.log10(step)))
+
+    def _within_ranges(self, variables: list[Variable], table: pd.DataFrame, slack: float) -> Mask:
+        inside = np.ones(len(table), dtype=bool)
+        for v in variables:
+            if not v.levels:
+                values = numbers(table, v.name, "runs")
+                inside &= np.abs(values - values.clip(v.low, v.high)) <= slack * v.span
+            elif v.name in self.levels:
+                inside &= labels(table[v.name]).isin([label(level) for level in self.levels[v.name]]).to_numpy()
+        return inside
 
     def _within_limits(self, schema: Schema, table: pd.DataFrame, configuration: Mapping[str, Any]) -> Mask:
         allowed = np.ones(len(table), dtype=bool)

@@ -114,8 +114,7 @@ class Advice:
         return " ".join(sentences)
 
     def _in(self, state: State) -> str:
-        names = [name for name, standing in self.outputs.items() if standing.state == state]
-        return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+        return accuracy.listed((name for name, standing in self.outputs.items() if standing.state == state), 5)
 
 
 def advise(model: Model, tolerance: Tolerances, region: Table | None = None) -> Advice:
@@ -146,7 +145,8 @@ def _standing(model: Model, name: str, tolerance: Tolerance, measured: pd.DataFr
     fewest = min(max(FEWEST_RUNS, len(model.inputs) + 1), len(values))
     noise = max(proven, _summary(tolerance, tolerance.shares(np.sqrt(np.maximum(total**2 - unknown**2, 0)), values)))
     # Each of the two catches what the other misses: places with no run, and intervals that are too narrow.
-    expected, achieved = _summary(tolerance, tolerance.shares(total, values)), _achieved(tolerance, missed[sound])
+    doubt = tolerance.shares(total, values)
+    expected, achieved = _summary(tolerance, doubt), _achieved(tolerance, missed[sound])
     estimate = float(np.nanmax([expected, achieved / (worth**0.5 or 1), noise]))
     excess = UNSEEN * np.sqrt(estimate**2 - noise**2) if np.isfinite(estimate) else np.inf
     bound = float(np.hypot(noise, excess) * _margin(runs))
@@ -159,7 +159,7 @@ def _standing(model: Model, name: str, tolerance: Tolerance, measured: pd.DataFr
     elif bound <= 1:
         state = "check suspects" if (rms(missed) if tolerance.statistic == "rms" else missed.max()) > 1 else "done"
     more, likely = ((0, 0), 0) if state in ("done", "check suspects") else _forecast(noise, excess, runs, fewest)
-    crosses = tolerance.basis == "reading" and _nears_zero(values, tolerance.shares(total, values))
+    crosses = tolerance.basis == "reading" and _nears_zero(values, doubt)
     return Standing(name, tolerance, state, len(left_out), estimate, bound, noise, more, likely, crosses)
 
 

@@ -49,6 +49,11 @@ def unseen(study: Study, model: Model) -> pd.DataFrame:
     return study.verification if awaits_verification(study) else runs_since(study, model)
 
 
+def checks(study: Study, model: Model) -> pd.DataFrame:
+    """As `unseen`, less any that `verify` would refuse."""
+    return (runs := unseen(study, model))[~seen(model, runs)]
+
+
 def runs_since(study: Study, model: Model | None) -> pd.DataFrame:
     """The runs that were made since the model was fitted, in whatever order the sheets' rows now stand."""
     runs = study.runs
@@ -93,11 +98,9 @@ def as_achieved(study: Study, model: Model, runs: pd.DataFrame) -> pd.DataFrame:
 
 def verification(study: Study, model: Model, region: Region) -> Verification | None:
     """None if the study has no runs that can judge the model."""
-    if _mismatch(study, model):
+    if _mismatch(study, model) or not len(runs := checks(study, model)):
         return None
-    runs = unseen(study, model)
-    runs = runs[~seen(model, runs)]
-    return verify_within(model, runs, study.tolerances, region) if len(runs) else None
+    return verify_within(model, runs, study.tolerances, region)
 
 
 def freeze(study: Study, model: Model) -> Path:
@@ -186,12 +189,10 @@ class Sheets:
         self.study.write_sheet(plan, model, purpose=purpose)
 
     def record(self, row: Hashable, result: Result) -> None:
-        if result.values:
-            # The simulation was given the expected value of an input that cannot be set, so that is no guess.
-            given = {name: self.study.pending[name].loc[str(row)] for name in space(self.study).expected}
-            self.study.record(str(row), given | result.values | ({"note": result.note} if result.note else {}))
-        else:
-            self.study.record(str(row), failure=result.note)
+        # The simulation was given the expected value of an input that cannot be set, so that is no guess.
+        given = {name: self.study.pending[name].loc[str(row)] for name in space(self.study).expected}
+        cells = given | result.values | {"note": result.note or None}
+        self.study.record(str(row), cells, failure=None if result.values else result.note)
 
     def release(self) -> None:
         self.study.release()

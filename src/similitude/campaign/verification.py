@@ -123,8 +123,8 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
         inside = int(((band[f"{name}_lower"] <= values) & (values <= band[f"{name}_upper"])).sum())
         allowance = _allowance(allowed, name, band[fresh[rows]], span)
         worth = accuracy.worth(model, name, accuracy.foretold(model, name, band[name], values)[fresh[rows]], span[name])
-        verdict, *errors = _judge(allowed, shares, fresh[rows], x[rows], len(span), allowance, worth)
-        findings[name] = Finding(name, allowed, verdict, len(values), errors[0], errors[1], errors[2], inside)
+        verdict, error, lower, upper = _judge(allowed, shares, fresh[rows], x[rows], len(span), allowance, worth)
+        findings[name] = Finding(name, allowed, verdict, len(values), error, lower, upper, inside)
     return Verification(model.hash, findings, tuple(table.index[~fresh]), tuple(uncovered))
 
 
@@ -143,9 +143,8 @@ def places_among(model: Model, runs: pd.DataFrame, others: pd.DataFrame) -> Indi
     """For each run, the place of a row of `others` with its setting and readings, or -1 if there is none."""
     x, readings = encoded(model, runs, "runs"), _readings(model, runs)
     places = np.full(len(runs), -1)
-    for place, (setting, theirs) in enumerate(
-        zip(encoded(model, others, "runs"), _readings(model, others), strict=True)
-    ):
+    known = zip(encoded(model, others, "runs"), _readings(model, others), strict=True)
+    for place, (setting, theirs) in enumerate(known):
         rows = np.flatnonzero(nearest(x, setting[None]) < SAME_SETTING)
         same = np.isclose(readings[rows], theirs, rtol=SAME_READING, atol=0)
         places[rows[same.any(axis=1) & (same | np.isnan(readings[rows] + theirs)).all(axis=1)]] = place

@@ -2,12 +2,14 @@
 
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
+from similitude.cli.study_notes import show_notes
 from similitude.errors import SettingError
 from similitude.parallel import AS_NEEDED
 
@@ -55,21 +57,12 @@ def export(
         raise SettingError(f"{path} exists and is not an earlier export. Delete it, or give another --output.")
     model = study.saved_model()
     if study.is_stale(model):
-        print("note: The study has changed since this model was fitted. `similitude fit` renews it.", file=sys.stderr)
+        show_notes("The study has changed since this model was fitted. `similitude fit` renews it.")
     limits = dict(map(_range, ranges or []))
     with progress_bar("Exporting") as progress, warnings.catch_warnings():
         warnings.simplefilter("ignore", DeviationWarning)
-        done = export_model(
-            model,
-            to,
-            path,
-            deviation=deviation,
-            ranges=limits,
-            level=level,
-            noise=noise,
-            workers=workers,
-            progress=progress,
-        )
+        write = partial(export_model, workers=workers, progress=progress)
+        done = write(model, to, path, deviation=deviation, ranges=limits, level=level, noise=noise)
     _show(done)
     if not done.met:
         raise typer.Exit(DEVIATES)
@@ -88,18 +81,10 @@ def _show(done: "Export") -> None:
     from similitude.export.quoting import printable
 
     print(f"Wrote {done.path}.", *done.notes, "", sep="\n")
-    print_table(
-        ["output", "largest deviation", "RMS", "largest, in the value"],
-        (
-            [
-                printable(each.output),
-                f"{100 * each.largest:.3g} %",
-                f"{100 * each.rms:.3g} %",
-                printable(f"{each.in_units:.2g} {each.unit}"),
-            ]
-            for each in done.deviations
-        ),
-    )
-    print(
-        f"\n{done.verdict}" if done.met else f"\nwarning: {done.verdict}", file=sys.stdout if done.met else sys.stderr
-    )
+    header = ["output", "largest deviation", "RMS", "largest, in the value"]
+    rows = [
+        (each.output, f"{100 * each.largest:.3g} %", f"{100 * each.rms:.3g} %", f"{each.in_units:.2g} {each.unit}")
+        for each in done.deviations
+    ]
+    print_table(header, [list(map(printable, row)) for row in rows])
+    print("\n" if done.met else "\nwarning: ", done.verdict, sep="", file=sys.stdout if done.met else sys.stderr)

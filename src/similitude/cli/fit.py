@@ -39,19 +39,21 @@ def fit(
     if unfreeze:
         study.release()
         if len(kept := (study := Study.open(folder)).verification):
-            show_notes([f"--unfreeze frees only the sheets under runs/, so not {listed(kept.index, 3)}. {_TO_FREE}"])
+            show_notes(f"--unfreeze frees only the sheets under runs/, so not {listed(kept.index, 3)}. {_TO_FREE}")
     previous = studies.previous_model(study)
     with progress_bar("Fitting") as progress:
         model = study.model(reuse=previous, workers=workers, progress=progress)
     others = {"pending": study.pending, "failed": study.failed, "kept for verification": study.verification}
     aside = ", ".join(f"{len(table)} {state}" for state, table in others.items() if len(table))
     print(f"Fitted the {model.method} model to {count_of(len(study.runs), 'run')}{aside and f' ({aside})'}.")
+    step = "`similitude verify`" if studies.awaits_verification(study) else "`similitude plan --verify`"
     if unfreeze or not previous or previous.hash == model.hash or not studies.is_frozen(study, previous):
         model.save(study.model_path)
         print(f"Saved {study.model_path} as model {model.hash[:12]}.")
     elif previous.revision == model.revision and not study.is_stale(previous):  # its rows have only moved
         print(f"{study.model_path} keeps the frozen model {previous.hash[:12]}, which has the same runs.")
     else:
+        step = "`similitude fit --unfreeze`, since `verify` would judge the frozen model and not this one"
         print(
             f"NOT SAVED: {study.model_path} holds the frozen model {previous.hash[:12]}. "
             "To replace it, run `similitude fit --unfreeze`."
@@ -59,7 +61,8 @@ def fit(
     _show_results(study, model, previous)
     with progress_bar("Leaving each run out") as progress:
         appraisal = Appraisal.of(study, model, workers, progress)
-    _show_account(study, model, appraisal)
+    _show_account(study, appraisal)
+    print(f"\n{_conclusion(appraisal, step, frozen=studies.is_frozen(study, model))}")
 
 
 def _show_results(study: "Study", model: "Model", previous: "Model | None") -> None:
@@ -85,41 +88,42 @@ def _show_results(study: "Study", model: "Model", previous: "Model | None") -> N
         print(f"Off plan: {excused} more fell inside it once it is moved from the planned setting to the achieved one.")
 
 
-def _show_account(study: "Study", model: "Model", appraisal: "Appraisal") -> None:
-    from similitude.campaign import studies
-
-    advice, explanations = appraisal.advice, appraisal.explanations
-    standings = advice.outputs if advice else {}
-    names = sorted(model.outputs, key=lambda name: -standings[name].bound if name in standings else 0)
+def _show_account(study: "Study", appraisal: "Appraisal") -> None:
+    models, standings = appraisal.models, appraisal.advice.outputs if appraisal.advice else {}
+    names = sorted(models, key=lambda name: -standings[name].bound if name in standings else 0)
     for name in names[:SHOWN_OUTPUTS]:
-        print(f"\n{explanations[name]}")
+        print(f"\n{models[name].explain()[name]}")
         if name in standings:
             print(standings[name])
     for caveat in appraisal.caveats:
         print(f"\n{caveat}")
     if len(names) > SHOWN_OUTPUTS:
         print(f"\nThe other {len(names) - SHOWN_OUTPUTS} outputs are in `similitude report`.")
-    _show_suspects(study, {name: appraisal.left_out[name] for name in names if explanations[name].suspects})
+    _show_suspects(study, {name: models[name].leave_one_out(name) for name in names})
+
+
+def _conclusion(appraisal: "Appraisal", step: str, *, frozen: bool) -> str:
+    """`step` is what leads to verification."""
+    advice, checked = appraisal.advice, appraisal.verification
     if not advice:
-        print("\nGive an output a `tolerance` in study.toml, and `fit` will say when to stop.")
-    elif (checked := appraisal.verification) and checked.verdict == "fail":
-        print(f"\n{checked}\nGo on: the verification runs overrule the estimate. `fit --unfreeze` learns from them.")
-    elif not advice.done:
-        print(f"\n{advice}")
-    elif checked and checked.verdict == "pass" and studies.is_frozen(study, model):
+        return "Give an output a `tolerance` in study.toml, and `fit` will say when to stop."
+    if checked and checked.verdict == "fail":
+        return f"{checked}\nGo on: the verification runs overrule the estimate. `fit --unfreeze` learns from them."
+    if advice.done and frozen and checked and checked.verdict == "pass":
         stop = "Stop: the tolerance is met, and the model passes its verification runs."
-        print("", " ".join([stop, *checked.uncovered, "Next: `similitude report`."]), sep="\n")
-    else:
-        print(f"\n{advice} Next: `similitude {'verify' if studies.awaits_verification(study) else 'plan --verify'}`.")
+        return " ".join([stop, *checked.uncovered, "Next: `similitude report`."])
+    return f"{advice} Next: {step}." if advice.done else str(advice)
 
 
 def _show_suspects(study: "Study", left_out: dict[str, "pd.DataFrame"]) -> None:
     rows = [
         (run, titled(name, study), f"{measured:.7g}", "{1} to {2}".format(*figures(*band)))
         for name, table in left_out.items()
-        for run, measured, *band in table.query("suspect")[["measured", "predicted", "lower", "upper"]].itertuples()
+        for run, measured, *band in table.loc[
+            table["suspect"], ["measured", "predicted", "lower", "upper"]
+        ].itertuples()
     ]
     if rows:
         print()
         print_table(["suspect run", "output", "measured", "the other runs give"], rows[:SHOWN_RESULTS])
-        print("Check each for a typing or sensor fault. To leave one out, write 'excluded' in its `status` cell.")
+        print("Check each for a typing or sensor fault. Correct or empty its cell, or write 'excluded' under `status`.")

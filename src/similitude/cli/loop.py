@@ -37,13 +37,11 @@ def loop(
 
     simulation, study = Command(_words(command)), open_study(folder)
     if len(stranded := study.pending.index.difference(study.recordable.index)):
-        show_notes(
-            [f"The loop runs only rows under runs/ with a whole `rank` of their own, so not {listed(stranded)}."]
-        )
+        show_notes(f"The loop runs only rows under runs/ with a whole `rank` of their own, so not {listed(stranded)}.")
     with progress_bar("Fitting") as progress:
         family = study.family(reuse=studies.previous_model(study), progress=progress)
-    ledger = studies.Sheets(study)
-    steps = Loop(ledger, lambda runs: ledger.study.model(family), study.tolerances, studies.space(study), budget, batch)
+    ledger, space, start = studies.Sheets(study), studies.space(study), family.migrate(None, study.configuration)
+    steps = Loop(start, ledger, lambda runs: ledger.study.model(family), study.tolerances, space, budget, batch)
 
     def show(spent: int, setting: dict[str, Any], result: "Result") -> None:
         inputs = _listed({name: setting[name] for name in study.inputs})

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
-from similitude.cli.study_notes import figures, open_study, read_points, titled
+from similitude.cli.study_notes import figures, open_study, read_points, show_notes, titled
 from similitude.parallel import AS_NEEDED
 
 if TYPE_CHECKING:
@@ -39,7 +39,8 @@ def plan(
     space = replace(studies.space(study), candidates=read_points(study, candidates) if candidates else None)
     count = (6 if verify else 4) if runs is None else runs
     if verify and studies.frozen_model(study):
-        model = studies.model_named(study, None)
+        if study.is_stale(model := studies.model_named(study, None)):
+            show_notes("The study has changed since the freeze. To test a new fit, run `similitude fit --unfreeze`.")
     else:
         model = _current_model(study, workers)
     if verify:

@@ -11,6 +11,7 @@ import typer
 
 from similitude.cli.console import StudyFolder, print_table, progress_bar
 from similitude.cli.reading import Reading, reader_settings
+from similitude.cli.study_notes import show_notes
 from similitude.errors import SettingError, SimilitudeError
 from similitude.parallel import run_all
 
@@ -56,10 +57,9 @@ def predict(
     asked = Points.gather(fitted, opened, points, at or (), reader_settings(read))
     predicted = _predicted(fitted, asked.inputs, level, noise)
     _deliver(*asked.beside(predicted, fitted), output)
-    for note in asked.notes:
-        _note(note)
+    show_notes(*asked.notes)
     if outside := int(predicted["extrapolates"].sum()):
-        _note(f"{outside:,} of {len(predicted):,} points lie outside the data. Trust those less.")
+        show_notes(f"{outside:,} of {len(predicted):,} points lie outside the data. Trust those less.")
 
 
 def _model_and_study(folder: Path, path: Path | None) -> tuple["Model", "Study | None"]:
@@ -75,13 +75,11 @@ def _model_and_study(folder: Path, path: Path | None) -> tuple["Model", "Study |
     except SimilitudeError as error:
         if not path and not (folder / MODEL_NAME).is_file():
             raise
-        _note(f"The model may be stale, for the study cannot be read: {error}")
+        show_notes(f"The model may be stale, for the study cannot be read: {error}")
         return load(path or folder / MODEL_NAME), None
     model = load(path) if path else study.saved_model()
     if study.is_stale(model):
-        _note(
-            "The model is stale: the study's data or settings have changed since it was fitted. Run `similitude fit`."
-        )
+        show_notes("The model is stale: the study has changed since it was fitted. Run `similitude fit`.")
     return model, study
 
 
@@ -151,7 +149,3 @@ def _texts(table: "pd.DataFrame", place: int) -> list[object]:
         digits = digits_for(cells.min(), cells.max(), 6)
     shown = cells.astype(object).where(cells.notna(), "")
     return [f"{cell:.{digits}g}" if isinstance(cell, float) else cell for cell in shown]
-
-
-def _note(text: str) -> None:
-    print("note:", text, file=sys.stderr)

@@ -1,7 +1,6 @@
 """Read a study for a command, and show its notes, names and figures."""
 
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,18 +14,18 @@ def open_study(folder: Path) -> "Study":
     from similitude.study import Study
 
     study = Study.open(folder)
-    show_notes(study.notes)
+    show_notes(*study.notes)
     return study
 
 
 def read_points(study: "Study", path: Path) -> "pd.DataFrame":
     notes: list[str] = []
     points = study.read_points(path, notes)
-    show_notes(notes)
+    show_notes(*notes)
     return points
 
 
-def show_notes(notes: Iterable[str]) -> None:
+def show_notes(*notes: str) -> None:
     for note in notes:
         print(f"note: {note}", file=sys.stderr)
 

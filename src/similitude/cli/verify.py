@@ -30,7 +30,7 @@ def verify(
     judged = studies.model_named(study, model)
     table = studies.as_achieved(study, judged, read_points(study, runs)) if runs else studies.unseen(study, judged)
     if not runs and len(lost := study.failed.query("purpose == 'verify'")):
-        show_notes([f"The verdict says nothing of the settings near the runs that failed: {listed(lost.index)}."])
+        show_notes(f"The verdict says nothing of the settings near the runs that failed: {listed(lost.index)}.")
     if not (runs or len(table) or studies.awaits_verification(study)):
         raise DataError(
             f"The study has no run that model {judged.hash[:12]} has not seen. "

@@ -10,7 +10,7 @@ from similitude.model import Model
 from similitude.plots.chart import Chart
 from similitude.plots.checks import parity_chart, residual_chart, stage_charts
 from similitude.plots.doubt import doubt_chart
-from similitude.plots.kinship import kinship_chart
+from similitude.plots.kinship import kinship_chart, trends
 from similitude.plots.learning import History, learning_chart
 from similitude.plots.slicing import Slices
 from similitude.plots.subject import Stated, Subject
@@ -62,7 +62,7 @@ def similarity(family: Family, model: Model, output: str | None = None) -> "Figu
     """The difference in shape between each pair of processes, the new one among them."""
     subject = Subject.of(model, output)
     likeness = among_relatives(_family_of(subject, family), model.configuration)
-    return _draw(kinship_chart(subject, likeness[subject.output.name]))
+    return _draw(kinship_chart(likeness[subject.output.name], trends(subject)))
 
 
 def save(figure: "Figure", path: str | PathLike[str]) -> None:

@@ -10,9 +10,10 @@ from similitude.arrays import Array
 from similitude.errors import SettingError
 from similitude.plots import chart
 from similitude.plots.axis import Axis, spans_decades, titled
-from similitude.plots.chart import Cells, Chart, Curve, Mark, Points, Style
+from similitude.plots.chart import Cells, Chart, Curve, Points, Style
 from similitude.plots.subject import Subject
 
+TITLE = "Where the model is unsure"
 TILES = 26  # along each side of the map
 DEPTH = 8  # settings of the other inputs, over which each tile is averaged
 
@@ -41,48 +42,35 @@ def doubt_chart(
     ]
     settings.append(_Settings("Run", chart.RUN, subject.runs, subject.run_names))
     label = titled("Half-width of the 95 % interval", subject.error_unit)
-    notes = ["Averaged over the other inputs."] if set(subject.ranked) - set(places) else []
-    if len(places) == 1:
-        return _along(subject, places[0], settings, label, notes)
-    return _map(subject, places, settings, label, notes)
-
-
-def _along(subject: Subject, k: int, settings: list[_Settings], label: str, notes: list[str]) -> Chart:
-    dimension = subject.dimensions[k]
-    x = dimension.trace(161)
-    widths, remarks = _half_widths(subject, [k], np.nan_to_num(x)[:, None])
-    widths, note = np.where(np.isnan(x), np.nan, widths), " ".join(notes + remarks)
-    log = spans_decades(widths)
-    y = Axis.around(label, widths, [0.0], log=log)
-    rugs = (Points(s.label, s.style, s.x[:, k], y.value(np.full(len(s.x), 0.045)), s.names) for s in settings)
-    marks: tuple[Mark, ...] = (Curve("", chart.MODEL, x, widths), *rugs)
-    return Chart("Where the model is unsure", dimension.axis, y, marks, note=note)
-
-
-def _map(subject: Subject, places: list[int], settings: list[_Settings], label: str, notes: list[str]) -> Chart:
     dimensions = [subject.dimensions[k] for k in places]
-    counts = [len(dimension.variable.levels) or TILES for dimension in dimensions]
+    if len(places) == 1:
+        trace = dimensions[0].trace(161)
+        widths, notes = _half_widths(subject, places, np.nan_to_num(trace)[:, None])
+        widths = np.where(np.isnan(trace), np.nan, widths)
+        y = Axis.around(label, widths, [0.0], log=spans_decades(widths))
+        rugs = (Points(s.label, s.style, s.x[:, places[0]], y.value([0.045] * len(s.x)), s.names) for s in settings)
+        return Chart(TITLE, dimensions[0].axis, y, (Curve("", chart.MODEL, trace, widths), *rugs), note=notes)
     # The outer tiles are centred on the ends of the ranges, so that none stands for a point outside them.
-    grids = np.meshgrid(*(d.at(np.linspace(0, 1, count)) for d, count in zip(dimensions, counts, strict=True)))
-    widths, remarks = _half_widths(subject, places, np.column_stack([grid.ravel() for grid in grids]))
-    widths, note = widths.reshape(grids[0].shape), " ".join(notes + remarks)
+    grids = np.meshgrid(*(d.at(np.linspace(0, 1, len(d.variable.levels) or TILES)) for d in dimensions))
+    widths, notes = _half_widths(subject, places, np.column_stack([grid.ravel() for grid in grids]))
     x, y = (_tiled(d.reach) if d.varies else d.axis for d in dimensions)
     marks = tuple(Points(s.label, s.style, s.x[:, places[0]], s.x[:, places[1]], s.names) for s in settings)
-    return Chart("Where the model is unsure", x, y, marks, Cells(label, widths, _bounds(widths), chart.AMBERS), note)
+    return Chart(TITLE, x, y, marks, Cells(label, widths.reshape(grids[0].shape), _bounds(widths), chart.AMBERS), notes)
 
 
-def _half_widths(subject: Subject, places: list[int], values: Array) -> tuple[Array, list[str]]:
-    """(m,) the mean over the other inputs at each row of `values` (m, places), and any note on the limits."""
-    others = subject.spread(DEPTH) if set(subject.ranked) - set(places) else subject.setting({})[None]
+def _half_widths(subject: Subject, places: list[int], values: Array) -> tuple[Array, str]:
+    """(m,) the mean over the other inputs at each row of `values` (m, places), and the chart's note."""
+    notes = ["Averaged over the other inputs."] if set(subject.ranked) - set(places) else []
+    others = subject.spread(DEPTH) if notes else subject.setting({})[None]
     points = np.repeat(others[:, None], len(values), axis=1)
     points[:, :, places] = values
     value, lower, upper, _ = subject.band(flat := points.reshape(-1, points.shape[-1]))
-    widths, notes = subject.errors((upper - lower) / 2, value), []
+    widths = subject.errors((upper - lower) / 2, value)
     if not (reachable := subject.reachable(flat)).any():
-        notes = ["The limits are too narrow to draw, and are ignored here."]
+        notes.append("The limits are too narrow to draw, and are ignored here.")
     elif not reachable.all():
-        widths, notes = np.where(reachable, widths, np.nan), ["Settings outside the limits are left blank."]
-    return pd.DataFrame(widths.reshape(len(others), -1)).mean().to_numpy(), notes
+        widths, notes = np.where(reachable, widths, np.nan), [*notes, "Settings outside the limits are left blank."]
+    return pd.DataFrame(widths.reshape(len(others), -1)).mean().to_numpy(), " ".join(notes)
 
 
 def _tiled(reach: Axis) -> Axis:

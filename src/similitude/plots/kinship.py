@@ -25,8 +25,7 @@ def trends(subject: Subject) -> dict[str, Trend]:
     return {name: compare(curves[name], readings) for name in names}
 
 
-def kinship_chart(subject: Subject, likeness: Likeness) -> Chart:
-    with_runs = trends(subject)
+def kinship_chart(likeness: Likeness, with_runs: dict[str, Trend]) -> Chart:
     names = [name for name in with_runs if name in likeness.processes][:MOST_SHOWN]
     values = np.zeros((len(names) + 1, len(names) + 1))
     values[1:, 1:] = likeness.matrix("residual").loc[names, names]

@@ -44,9 +44,8 @@ class Slices:
         """With sliders on the inputs that matter most, and as many stops as `budget` predictions allow."""
         counts, middles = _stop_counts(subject, budget), subject.setting({})
         stops = [subject.dimensions[k].stops(counts[k]) if k in counts else x for k, x in enumerate(middles[:, None])]
-        return cls(
-            subject, tuple(stops), tuple(int(np.abs(s - m).argmin()) for s, m in zip(stops, middles, strict=True))
-        )
+        start = (int(np.abs(values - middle).argmin()) for values, middle in zip(stops, middles, strict=True))
+        return cls(subject, tuple(stops), tuple(start))
 
     @property
     def sliders(self) -> list[int]:

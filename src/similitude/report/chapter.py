@@ -40,10 +40,12 @@ class Chapter:
             charts["learning-curve"] = [learning_chart(subject, History.of(family, subject))]
         if len(measured := unseen.dropna(subset=name)):
             charts["verification"] = [unseen_chart(subject, measured)]
-        if (kinship := kinship_chart(subject, likeness)).cells and pd.notna(kinship.cells.values).any():
+        if (kinship := kinship_chart(likeness, with_runs := trends(subject))).cells and pd.notna(
+            kinship.cells.values
+        ).any():
             charts["similarity"] = [kinship]
         if subject.model.method == "staged":
             charts["stages"] = stage_charts(subject)
         packed = sliders.packed(slices) if slices.sliders else ""
         forecasts = studies.reviewed(study, subject.model, pd.concat([study.runs, study.verification]))
-        return cls(subject, slices, packed, charts, trends(subject), likeness.odd_one_out, forecasts)
+        return cls(subject, slices, packed, charts, with_runs, likeness.odd_one_out, forecasts)

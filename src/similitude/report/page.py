@@ -13,7 +13,6 @@ from similitude import __version__, plots
 from similitude.atomic import write_text
 from similitude.campaign import studies
 from similitude.campaign.appraisal import Appraisal
-from similitude.campaign.verification import seen
 from similitude.errors import SettingError, did_you_mean
 from similitude.model import Model
 from similitude.parallel import Progress, run_all
@@ -21,7 +20,7 @@ from similitude.plots.subject import Subject
 from similitude.report.chapter import Chapter
 from similitude.report.rendering import render
 from similitude.report.set_aside import set_aside
-from similitude.report.verdict import Judgement, Verdict
+from similitude.report.verdict import Verdict
 from similitude.study import Study
 
 FILE_NAME = "report.html"
@@ -54,15 +53,12 @@ class Report:
         model, origin, cautions = _judged(study, saved)
         family = study.family(reuse=saved, workers=workers, progress=progress)
         model = model or study.model(family, workers=workers, progress=progress)
-        verdict = _verdict(Appraisal.of(study, model, workers, progress))
+        verdict = Verdict.of(appraisal := Appraisal.of(study, model, workers, progress))
         chosen = outputs or [each.name for each in verdict.worst_first[:MOST_CHAPTERS]]
         names = [name for name in model.outputs if name in chosen]
-        unseen = studies.unseen(study, model).loc[lambda runs: ~seen(model, runs)]
-        tolerances, budget = study.tolerances, SLIDER_BUDGET // len(names)
-        jobs = [
-            (Subject.of(model, name, tolerances.get(name), study.allowed), family.only(name), study, unseen, budget)
-            for name in names
-        ]
+        unseen, budget = studies.checks(study, model), SLIDER_BUDGET // len(names)
+        subjects = {name: Subject(appraisal.models[name], study.tolerances.get(name), study.allowed) for name in names}
+        jobs = [(subject, family.only(name), study, unseen, budget) for name, subject in subjects.items()]
         return cls(study, model, origin, cautions, verdict, run_all(Chapter.of, jobs, workers, progress))
 
     def html(self) -> str:
@@ -137,13 +133,3 @@ def _judged(study: Study, saved: Model | None) -> tuple[Model | None, str, list[
     if frozen and not studies.column_mismatch(study, saved, study.ranges):
         return saved, f"{name}, frozen", ["The data or settings have changed since this model was frozen."]
     return None, afresh, [f"This report is of a fresh fit, since {name} is out of date. Run `similitude fit`."]
-
-
-def _verdict(appraisal: Appraisal) -> Verdict:
-    advice, verification = appraisal.advice, appraisal.verification
-    standings, findings = advice.outputs if advice else {}, verification.outputs if verification else {}
-    judgements = [
-        Judgement(explanation, appraisal.left_out[name], standings.get(name), findings.get(name))
-        for name, explanation in appraisal.explanations.items()
-    ]
-    return Verdict(judgements, advice, verification, appraisal.caveats)

@@ -10,6 +10,7 @@ from scipy.special import bdtr
 
 from similitude.campaign import Advice, Finding, Standing, Verification
 from similitude.campaign.accuracy import count_of
+from similitude.campaign.appraisal import Appraisal
 from similitude.explanation import Explanation
 from similitude.plots.axis import interval, number
 from similitude.study.parts import listed
@@ -109,9 +110,7 @@ class Judgement:
         runs = count_of(self.explanation.runs, "run")
         if not (self.standing and self.shares):
             if self.error == UNKNOWN:
-                return (
-                    f"It cannot be told from {runs}." if self.explanation.runs else "There are no runs to check it on."
-                )
+                return f"It cannot be told from {runs}." if len(self.left_out) else "There are no runs to check it on."
             readings = interval(self.left_out["measured"].min(), self.left_out["measured"].max())
             return f"RMS, predicting each of {runs} from the others. Their readings go from {readings}."
         source = f"Estimated over the allowed settings from {runs}"
@@ -141,6 +140,16 @@ class Verdict:
     advice: Advice | None
     verification: Verification | None
     caveats: Sequence[str] = ()  # what the advice leaves out
+
+    @classmethod
+    def of(cls, appraisal: Appraisal) -> "Verdict":
+        advice, verification = appraisal.advice, appraisal.verification
+        standings, findings = advice.outputs if advice else {}, verification.outputs if verification else {}
+        judgements = [
+            Judgement(model.explain()[name], model.leave_one_out(name), standings.get(name), findings.get(name))
+            for name, model in appraisal.models.items()
+        ]
+        return cls(judgements, advice, verification, appraisal.caveats)
 
     @property
     def worst_first(self) -> list[Judgement]:
@@ -194,18 +203,15 @@ class Verdict:
             detail = "If the verification runs are sound, learn from them. Then verify on new ones."
             return Step("Learn and retry", detail, "fit --unfreeze")
         if state == "no runs":
-            return Step(
-                "Make the first runs", advice if self.advice else "Plan a few, and fill in the results.", "plan"
-            )
+            detail = advice if self.advice else "Plan a few, and fill in the results."
+            return Step("Make the first runs", detail, "plan")
         if state == "undecided":
             return Step("Verify it further", "More runs that it has not seen will settle it.", "plan --verify")
         if self.advice is None:
             return Step("Set a tolerance", 'In study.toml, give each output one, such as tolerance = "2 %".')
         if state == "done":
-            more = "Confirm it on runs that it has not seen."
-            return Step(
-                "Verify it", f"{more} There are too few so far." if self.verification else more, "plan --verify"
-            )
+            so_far = " There are too few so far." if self.verification else ""
+            return Step("Verify it", f"Confirm it on runs that it has not seen.{so_far}", "plan --verify")
         if state == "check suspects":
             return Step("Check the suspect runs", advice)
         if state == "too noisy" or (self.worst.standing and self.worst.standing.unbounded):
