@@ -29,14 +29,14 @@ def risk(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
     return 1 - (1 - nearby) * (1 - _trend(x, failed, worked, inputs)) if len(worked) else nearby
 
 
-def untried(x: Array, risk: Array, runs: Array) -> Mask:
-    """Once most settings look like failing: those farther from every run than any safe setting is.
+def untried(x: Array, risk: Array, failed: Array, worked: Array) -> Mask:
+    """Once many failures condemn most settings: those farther from every run than any safe setting is.
 
     Runs that keep to the safe settings can only confirm the fear, so without these a bad start would never be undone.
     """
-    if not 0 < (safe := risk < 0.5).mean() < 0.5:
+    if len(failed) < CONVINCING or not 0 < (safe := risk < 0.5).mean() < 0.5:
         return np.zeros(len(x), dtype=bool)
-    return np.asarray((gaps := nearest(x, runs)) > gaps[safe].max())
+    return np.asarray((gaps := nearest(x, np.vstack([failed, worked]))) > gaps[safe].max())
 
 
 def written_off(risk: Array, failures: int) -> Mask:
@@ -60,13 +60,14 @@ def _nearby(x: Array, failed: Array, worked: Array, inputs: int) -> Array:
     """Shepard's interpolation of 1 at the failures and 0 at the other runs.
 
     One more run that worked is imagined at a fixed distance from every point, so that a lone failure does not
-    condemn all the space that has not been tried. That distance shrinks as the spacing of the runs that worked does.
+    condemn all the space that has not been tried. A few failures can write off little, and get a wide berth. With
+    many, that distance shrinks as the spacing of the runs that worked does.
     """
     bad, good = (
         np.concatenate([((block + 1e-12) ** (-POWER / 2)).sum(axis=1) for block in _squared_distances(x, runs)])
         for runs in (failed, worked)
     )
-    reach = REACH * np.sqrt(inputs) * (1 + len(worked)) ** (-1 / inputs)
+    reach = REACH * np.sqrt(inputs) * (1 + len(worked) * (len(failed) >= CONVINCING)) ** (-1 / inputs)
     chance: Array = bad / (bad + good + reach**-POWER)
     return chance
 

@@ -287,7 +287,7 @@ def hazards(model: Model, settings: pd.DataFrame, failed: Table | None) -> Hazar
         return Hazards(np.zeros(count := len(settings)), np.zeros(count, dtype=bool), np.ones(count, dtype=bool))
     x, bad, good = (for_distances(model, x) for x in (encoded(model, settings, "settings"), bad, model.measured.x))
     risk = failures.risk(x, bad, good, len(model.inputs))
-    untried = failures.untried(x, risk, np.vstack([bad, good]))
+    untried = failures.untried(x, risk, bad, good)
     lost = failures.written_off(risk, len(bad)) & ~untried
     return Hazards(risk, untried, ~lost | lost.all())
 
