@@ -29,5 +29,9 @@ def did_you_mean(name: object, known: Iterable[object]) -> str:
     names = {str(item).casefold(): str(item) for item in known}
     if close := get_close_matches(str(name).casefold(), names, n=1):
         return f"Did you mean {names[close[0]]!r}?"
-    shown = ", ".join(map(repr, list(names.values())[:12])) + (", ..." if len(names) > 12 else "")
-    return f"Choose from {shown}." if names else "There are none to choose from."
+    return f"Choose from {listed(map(repr, names.values()), 12)}." if names else "There are none to choose from."
+
+
+def listed(items: Iterable[object], most: int = 6) -> str:
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")

@@ -39,6 +39,8 @@ class Explanation:
                 f"{self.output}: migration {self.verdict}. The leave-one-out error is {self.error:.3g}{unit}, against "
                 f"{self.base_error:.3g} for the base alone and {self.alone_error:.3g} for the new runs alone."
             ]
+            if self.verdict == "helped" and self.base_error < self.error:
+                sentences.append("So far the runs confirm the base rather than correct it.")
         if sum(self.weights.values()) < 0.5:
             sentences.append("The relatives look unrelated, so it rests mostly on the new runs alone.")
         elif leaned := [f"{name} ({weight:.0%})" for name, weight in self.weights.items() if weight >= 0.05][:4]:

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from similitude import Family, load
+from similitude.explanation import Explanation
 
 
 @pytest.mark.parametrize(("count", "worst"), [(0, 0.4), (1, 0.3), (2, 0.2), (5, 0.03), (12, 0.01)])
@@ -279,3 +280,9 @@ def test_a_long_batch_on_an_exact_relation_is_still_spread_out(rigs):
         planned = model.suggest(100, candidates)
     assert planned.index.is_unique
     assert (planned[["a", "b"]][-20:].std() > 0.2).all()
+
+
+@pytest.mark.parametrize(("base_error", "said"), [(0.8, True), (3.0, False)])
+def test_an_explanation_says_when_the_base_needed_no_correction(base_error, said):
+    found = Explanation("y", "", 6, 1.0, base_error, 5.0, "helped", {"A": 1.0}, (), ())
+    assert ("confirm the base" in str(found)) == said

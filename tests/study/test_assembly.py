@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from similitude import Study
+from similitude.campaign import studies
 from similitude.errors import DataError, SettingError, UnitError
 
 PRESSURES = {"kPa": lambda p: p, "psi": lambda p: p / 6.894757293168, "barg": lambda p: p / 100 - 1.01325}
@@ -142,9 +143,10 @@ def test_limits_and_cost_see_the_configuration_and_derived_columns(make, old):
     study = make({"old.csv": old.assign(size=1)}, top='limits = ["load <= 4"]\ncost = "load - 1"', rest=rest)
     points = pd.DataFrame({"x": [1, 2, 3]})
     assert study.allowed(points).tolist() == [True, True, False]
-    assert study.cost(points).tolist() == [1, 3, 5]
-    with pytest.raises(SettingError, match="Make it positive"):
-        study.cost(points - 1)
+    space, model = studies.space(study), study.model()
+    assert space.costs(model, points).tolist() == [1, 3, 5]
+    with pytest.raises(SettingError, match="must be above zero"):
+        space.costs(model, points - 1)
 
 
 def test_a_model_is_stale_only_when_what_it_learned_from_changes(make, old):

@@ -1,6 +1,6 @@
 """Errors as shares of their tolerances."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -77,11 +77,6 @@ def confidence_factor(freedom: float | Array, confidence: float) -> Any:
 
 def count_of(count: int, noun: str) -> str:
     return f"{count} {noun}" + ("" if count == 1 else "s")
-
-
-def listed(items: Iterable[object], most: int = 8) -> str:
-    words = [str(item) for item in items]
-    return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")
 
 
 def leaves_out(subject: str, share: float, where: str) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from similitude.arrays import Array
-from similitude.campaign.accuracy import listed
+from similitude.errors import listed
 from similitude.model import Model
 
 NARROW = 1 / 3  # of the region's range; six runs drawn at random span less once in 56 times

@@ -16,6 +16,7 @@ from similitude.campaign.accuracy import NO_ERROR, Tolerances, count_of, rms
 from similitude.campaign.arguments import check_model
 from similitude.campaign.space import encoded, points_of
 from similitude.columns import Table
+from similitude.errors import listed
 from similitude.model import Model
 from similitude.tolerance import Tolerance
 
@@ -98,7 +99,7 @@ class Advice:
         if self.done:
             return "Stop: the tolerance is met. Freeze the model, and verify it on runs that it has not seen."
         if hopeless := [name for name, standing in self.outputs.items() if standing.unbounded]:
-            return f"Change the tolerance of {accuracy.listed(hopeless, 5)}. The readings reach zero, {NO_ERROR}"
+            return f"Change the tolerance of {listed(hopeless, 5)}. The readings reach zero, {NO_ERROR}"
         sentences = []
         if self._in("more runs") or self._in("too few runs"):
             sentences.append(f"Go on: the tolerance needs {_more(self.more_runs, self.likely_runs)}.")
@@ -114,7 +115,7 @@ class Advice:
         return " ".join(sentences)
 
     def _in(self, state: State) -> str:
-        return accuracy.listed((name for name, standing in self.outputs.items() if standing.state == state), 5)
+        return listed((name for name, standing in self.outputs.items() if standing.state == state), 5)
 
 
 def advise(model: Model, tolerance: Tolerances, region: Table | None = None) -> Advice:

@@ -8,14 +8,14 @@ import pandas as pd
 
 from similitude.arrays import Array, Indices, Mask
 from similitude.campaign import accuracy, gaps
-from similitude.campaign.accuracy import Tolerances, count_of, listed, rms
+from similitude.campaign.accuracy import Tolerances, count_of, rms
 from similitude.campaign.arguments import check_model
 from similitude.campaign.blind_spots import blind_spots
 from similitude.campaign.failures import nearest
 from similitude.campaign.planning import SAME_SETTING
 from similitude.campaign.space import Region, encoded, points_of
 from similitude.columns import Table, numbers
-from similitude.errors import DataError
+from similitude.errors import DataError, listed
 from similitude.model import Model
 from similitude.tolerance import Tolerance
 

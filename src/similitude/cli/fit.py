@@ -7,6 +7,7 @@ import typer
 
 from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
 from similitude.cli.study_notes import figures, open_study, show_notes, titled
+from similitude.errors import listed
 from similitude.parallel import AS_NEEDED
 
 if TYPE_CHECKING:
@@ -33,7 +34,6 @@ def fit(
     from similitude.campaign.accuracy import count_of
     from similitude.campaign.appraisal import Appraisal
     from similitude.study import Study
-    from similitude.study.parts import listed
 
     study = open_study(folder)
     if unfreeze:

@@ -7,7 +7,7 @@ import typer
 
 from similitude.cli.console import print_table
 from similitude.cli.reading import Reading, pairs, reader_settings
-from similitude.errors import SettingError
+from similitude.errors import SettingError, listed
 
 if TYPE_CHECKING:
     from similitude.study import Study
@@ -90,8 +90,6 @@ def _show_files(draft: "Draft") -> None:
 
 
 def _show_columns(draft: "Draft", study: "Study") -> None:
-    from similitude.study.parts import listed
-
     settings = study.settings
     roles = {"configuration": list(settings.configuration), "input": study.inputs, "output": study.outputs}
     sources = dict.fromkeys(entry.process_from or "column" for entry in settings.files)
@@ -109,8 +107,6 @@ def _show_columns(draft: "Draft", study: "Study") -> None:
 
 
 def _show_processes(study: "Study") -> None:
-    from similitude.study.parts import listed
-
     counts = study.existing[study.settings.process].value_counts(sort=False)
     print(
         f"Existing processes ({len(counts)}):", listed((f"{name} ({rows:,} rows)" for name, rows in counts.items()), 12)

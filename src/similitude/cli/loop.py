@@ -9,7 +9,7 @@ import typer
 
 from similitude.cli.console import StudyFolder, progress_bar
 from similitude.cli.study_notes import open_study, show_notes
-from similitude.errors import SettingError
+from similitude.errors import SettingError, listed
 
 if TYPE_CHECKING:
     from similitude.campaign.execution import Result
@@ -33,7 +33,6 @@ def loop(
 
     from similitude.campaign import Command, studies
     from similitude.campaign.closed_loop import Loop
-    from similitude.study.parts import listed
 
     simulation, study = Command(_words(command)), open_study(folder)
     if len(stranded := study.pending.index.difference(study.recordable.index)):

@@ -8,7 +8,7 @@ import typer
 
 from similitude.cli.console import StudyFolder, progress_bar
 from similitude.cli.study_notes import open_study, read_points, show_notes
-from similitude.errors import DataError
+from similitude.errors import DataError, listed
 
 STATUSES = {"pass": 0, "fail": 1, "too few runs": 3}
 
@@ -24,7 +24,6 @@ def verify(
     """
     from similitude.campaign import studies
     from similitude.campaign.verification import verify_within
-    from similitude.study.parts import listed
 
     study = open_study(folder)
     judged = studies.model_named(study, model)

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from similitude.errors import listed
 from similitude.model import Model
 from similitude.plots.axis import digits_for, number
 from similitude.study import Study
-from similitude.study.parts import listed
 
 MOST_APART = 5  # rows with one reason that are still listed one by one
 MOST_REASONS = 3  # for one suspect run, which may be suspect in hundreds of outputs

@@ -11,9 +11,9 @@ from scipy.special import bdtr
 from similitude.campaign import Advice, Finding, Standing, Verification
 from similitude.campaign.accuracy import count_of
 from similitude.campaign.appraisal import Appraisal
+from similitude.errors import listed
 from similitude.explanation import Explanation
 from similitude.plots.axis import interval, number
-from similitude.study.parts import listed
 
 Tone = Literal["good", "doubtful", "bad", "neutral"]
 UNLIKELY = 0.02

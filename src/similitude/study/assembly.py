@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from similitude.errors import DataError, SettingError, did_you_mean
+from similitude.errors import DataError, SettingError, did_you_mean, listed
 from similitude.study import rows, sheets
-from similitude.study.parts import Part, listed, read_parts
+from similitude.study.parts import Part, read_parts
 from similitude.study.settings import FILE_NAME, FileSettings, Settings, refuse_unknown
 from similitude.study.sorting import Sorter
 from similitude.study.vocabulary import FAULT, Vocabulary, combine, declared, settle, translate, units_of

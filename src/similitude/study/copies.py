@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from similitude.arrays import Mask
-from similitude.errors import DataError, SettingError
+from similitude.errors import DataError, SettingError, listed
 from similitude.study import rows, sheets
-from similitude.study.parts import FILE_AND_SHEET, listed
+from similitude.study.parts import FILE_AND_SHEET
 from similitude.study.settings import FILE_NAME, Settings
 from similitude.study.vocabulary import FAULT
 

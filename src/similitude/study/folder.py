@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from similitude.arrays import Array, Mask
+from similitude.arrays import Mask
 from similitude.errors import DataError, ModelFileError, SettingError, SimilitudeError
 from similitude.family import Family
 from similitude.measurements import Measurements
@@ -206,18 +206,6 @@ class Study:
                 raise SettingError(f"{FILE_NAME}, limits: {rule.text!r} needs {unknown[0]!r}. Give its value.")
             keeps &= rule.holds(table, self.units)
         return keeps
-
-    def cost(self, points: pd.DataFrame) -> Array:
-        """Of a run at each of these settings; 1 if study.toml gives none."""
-        if (formula := self.settings.cost) is None:
-            return np.ones(len(points))
-        if not (positive := (costs := formula.evaluate(self.complete(points), self.units)) > 0).all():
-            row = int(positive.argmin())
-            raise SettingError(
-                f"{FILE_NAME}, cost: {formula.text!r} is {costs[row]:g} at {points.iloc[row].to_dict()}. "
-                "Make it positive everywhere."
-            )
-        return costs
 
     def write_sheet(
         self, plan: pd.DataFrame, model: Model | None = None, *, purpose: str = "fit", suffix: str = ".csv"

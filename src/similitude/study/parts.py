@@ -2,14 +2,14 @@
 
 import glob
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pandas as pd
 
-from similitude.errors import DataError, SettingError, did_you_mean
+from similitude.errors import DataError, SettingError, did_you_mean, listed
 from similitude.study.settings import FILE_NAME, WHOLE_TABLES, FileSettings, Settings, refuse_unknown
 from similitude.tables import ReadOptions, Sheet, name_key, quantity_key, read_sheets, split_header
 from similitude.tables.spellings import UNSAVED
@@ -137,11 +137,6 @@ def match_headers(headers: Collection[str], names: Collection[str], place: str) 
             found[name] = header
             taken.add(header)
     return found
-
-
-def listed(items: Iterable[object], most: int = 6) -> str:
-    texts = [str(item) for item in items]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def _bare(header: str) -> str:

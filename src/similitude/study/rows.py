@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from similitude.arrays import Mask
-from similitude.errors import DataError, SettingError, did_you_mean
+from similitude.errors import DataError, SettingError, did_you_mean, listed
 from similitude.study import sheets
-from similitude.study.parts import listed
 from similitude.study.settings import FILE_NAME, Settings, refuse_unknown
 from similitude.study.vocabulary import FAULT, Vocabulary
 from similitude.tables import name_key

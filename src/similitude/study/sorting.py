@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from similitude.errors import DataError, SettingError
+from similitude.errors import DataError, SettingError, listed
 from similitude.study import copies, rows, sheets
-from similitude.study.parts import Part, listed
+from similitude.study.parts import Part
 from similitude.study.settings import FILE_NAME, Settings, refuse_unknown
 from similitude.study.vocabulary import FAULT, Vocabulary, combine, declared, derive, label_key, translate, units_of
 from similitude.tables import name_key

@@ -10,8 +10,8 @@ import pandas as pd
 
 from similitude.arrays import Array
 from similitude.columns import label, labels
-from similitude.errors import SettingError, UnitError
-from similitude.study.parts import Part, listed
+from similitude.errors import SettingError, UnitError, listed
+from similitude.study.parts import Part
 from similitude.study.settings import FILE_NAME, Settings
 from similitude.tables import name_key
 from similitude.units import FRACTION, STANDARD_ATMOSPHERE, absolute_offset, convert, convert_difference, same_unit
