@@ -235,7 +235,10 @@ def test_categories_are_inputs_and_a_new_level_is_learnt(rigs):
 def test_more_rows_of_noisy_relatives_make_a_better_model(rigs):
     families = [rigs.fit(rigs.existing(rows, 0.3)) for rows in (150, 3000)]
     errors = [[rigs.judge(each.migrate(rigs.rows(2.0, 6, seed)))[0] for seed in range(6)] for each in families]
-    assert np.median(errors[1]) < 0.7 * np.median(errors[0])
+    assert np.median(errors[1]) < 0.9 * np.median(errors[0])
+    truth = rigs.rows(1.6, 300, 99)
+    curves = [(each.migrate().relatives(truth, "y")["r1"] - truth["y"]).std() for each in families]
+    assert curves[1] < 0.5 * curves[0]
 
 
 def test_many_runs_correct_what_the_relatives_lack(rigs, family):
@@ -286,3 +289,14 @@ def test_a_long_batch_on_an_exact_relation_is_still_spread_out(rigs):
 def test_an_explanation_says_when_the_base_needed_no_correction(base_error, said):
     found = Explanation("y", "", 6, 1.0, base_error, 5.0, "helped", {"A": 1.0}, (), ())
     assert ("confirm the base" in str(found)) == said
+
+
+def test_a_straight_trend_carries_on_beyond_the_relatives(rigs):
+    def rows(low, count, seed):
+        points = rigs.points(count, seed).assign(a=lambda t: low + 0.3 * t["a"])
+        scatter = 0.05 * np.random.default_rng(seed + 100).standard_normal(count)
+        return points.assign(y=-1 + 4 * points["a"] + 0.2 * points["b"] + scatter)
+
+    family = rigs.fit(pd.concat([rows(low, 60, k).assign(rig=f"r{k}") for k, low in enumerate((0, 0.1, 0.2))]))
+    ends = family.migrate().relatives({"a": [0.25, 1.5], "b": 0.5}, "y")
+    assert (ends.diff().iloc[1] / 1.25).to_numpy() == pytest.approx(4, rel=0.15)

@@ -49,14 +49,17 @@ def test_the_information_is_that_of_the_covariances_differences():
 def test_one_process_is_the_gaussian_process_of_scikit_learn():
     found = likelihood(1, np.arange(0), deviating=False)
     scale, tail = found.inverse_lengths[0], found.tails[0]
-    kernel = found.gains[0] ** 2 * kernels.RationalQuadratic((2 * tail) ** -0.5, tail) + LEVEL
+    curve = kernels.RationalQuadratic((2 * tail) ** -0.5, tail)
+    metric = np.linalg.inv(found.axes * scale) * found.tilts[0]
+    plane = kernels.PairwiseKernel(metric=lambda a, b, gamma: (a @ metric) @ (b @ metric))
+    kernel = found.gains[0] ** 2 * (curve + plane) + LEVEL
     peer = GaussianProcessRegressor(kernel, alpha=found.diagonal, optimizer=None).fit(found.u * scale, found.sample.t)
     assert -found.value - 18 * np.log(2 * np.pi) == pytest.approx(peer.log_marginal_likelihood_value_)
 
     expansion = expand(found, found.sample, np.zeros(1), np.ones(1))[0]
     probes = expansion.centres[36:]
-    columns = Stack(expansion).at(probes[None] @ np.linalg.inv(found.axes))[0][0]
-    mean, covariance = peer.predict(probes * scale, return_cov=True)
+    columns = Stack(expansion).at(probes[None])[0][0]
+    mean, covariance = peer.predict(probes @ found.axes * scale, return_cov=True)
     assert columns[:, 0] == pytest.approx(mean)
     assert columns[:, 1:] @ columns[:, 1:].T == pytest.approx(covariance, abs=1e-6)
 

@@ -31,7 +31,7 @@ def test_the_loop_ends_though_an_output_never_comes_in_one_area_and_says_so(pair
     outcome = loop(pair, simulate, "1.5 %", budget=60, batch=4, journal=tmp_path / "loop.json")
     standings = outcome.advice.outputs
     assert (outcome.verified, standings["y"].unmeasured) == (True, 0)
-    assert 0.1 < standings["w"].unmeasured < 0.5
+    assert (2 / 8) ** 2 <= standings["w"].unmeasured < 0.5  # two such runs may write off no more than that
     assert "where the runs do not give w" in str(standings["w"])
     assert "where the runs do not give w" in str(outcome.verification)
 

@@ -72,9 +72,9 @@ class Forecast:
         if self.logarithmic[-1]:
             half[-1] /= (1 + (half[-1] / WIDEST) ** 4) ** 0.25
         a, b = self.plain(middle - half), self.plain(middle + half)
-        sign, resolution = self.mixture.logarithm.sign, self.mixture.logarithm.resolution
-        if resolution and self.logarithmic[-1]:
-            inner, outer = sign * np.hypot([a[-1], b[-1]] - medians[-1], quantile * resolution)
+        if self.mixture.logarithm.resolution and self.logarithmic[-1]:
+            about_zero = quantile * self._resolution
+            inner, outer = self.mixture.logarithm.sign * np.hypot([a[-1], b[-1]] - medians[-1], about_zero)
             a[-1], b[-1] = medians[-1] - inner, medians[-1] + outer
             a[-1, self._kept_sign * a[-1] < 0] = 0
         if self._floor.sign:
@@ -171,6 +171,14 @@ class Forecast:
         largest = np.log(np.abs(y).max())
         tops = bases.level + (self.posterior.problems.trusted.mean(axis=1) + 2) * bases.spread
         return float(max(largest, self.votes[1][-1] @ np.where(bases.kind == ALONE, largest, tops)))
+
+    @cached_property
+    def _resolution(self) -> float:
+        """A base that was near the strays by luck must not leave them all outside their 95 % intervals."""
+        runs, logarithm = self.posterior.runs, self.mixture.logarithm
+        strays = runs.take(np.flatnonzero(logarithm.sign * runs.y <= 0))
+        fitted = self.plain(self.votes[1] @ self._means(*self.posterior.look(strays.x)))[-1]
+        return max(logarithm.resolution, float(np.abs(fitted - strays.y).min()) / 2)
 
     @cached_property
     def _kept_sign(self) -> float:

@@ -21,7 +21,7 @@ SPARSE = 1.5  # rows of a relative for each run, short of which the runs may kno
 TEMPER = 0.75  # the power of the likelihood in screening
 LEEWAY = 0.92  # the share of the prior's variance that a member has about its own centre
 EARLY = 0.7  # beside the traits' effect, an interval is widened by 1 + EARLY / (runs + 1)
-FIRST = (0.38, 1.07, 1.27)  # in place of that, while too few runs have thinned out the widest members
+FIRST = (0.4, 1.19, 1.3)  # in place of that, while too few runs have thinned out the widest members
 FAINT, FAINT_FRAME = 0.005, 0.06  # weights at which they are dropped, since each costs time in every prediction
 
 

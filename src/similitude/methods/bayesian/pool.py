@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,15 +12,25 @@ from similitude.methods.bayesian.kernel import Bend, counterpart, lift, rational
 CACHE = 80_000  # kernel values that fit in the processor's cache
 
 
+class Weights(NamedTuple):
+    """Of an expansion's parts."""
+
+    kernels: Array  # (2, M, K + R)
+    constants: Array  # (1, K + R)
+    planes: Array  # (d, K + R + 1) the last is the mean curve's
+    pulls: Array  # (2, M, d + 1) for the mean curve's slopes
+
+
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """Each process's curve, then R modes of the error of their mean, as sums of kernels at the centres."""
+    """Each process's curve, then R modes of the error of their mean, as planes plus kernels at the centres."""
 
     bends: Array  # (d,)
     axes: Array  # (d, d) a column for each axis of the kernels, as a sum of the bent inputs
     inverse_lengths: Array  # (2, d) of the shared curve and of the deviations
     tails: Array  # (2,)
-    centres: Array  # (M, d) on the axes
+    tilts: Array  # (2, d) the prior sd of their planes' slopes
+    centres: Array  # (M, d) bent
     owners: Indices  # (M,) the process of each centre; K for those that belong to the mean curve
     gains: Array  # (K,)
     deviations: Array  # (K,) variances
@@ -31,23 +42,27 @@ class Expansion:
     @cached_property
     def shared(self) -> "Expansion":
         """Without the processes' own deviations. A single process has none: its second kernel is part of its curve."""
-        return replace(self, deviations=0 * self.deviations) if len(self.gains) > 1 else self
+        if len(self.gains) == 1:
+            return self
+        return replace(self, deviations=0 * self.deviations, tilts=self.tilts * [[1], [0]])
 
     @cached_property
-    def weights(self) -> tuple[Array, Array, Array]:
-        """Of the kernels (2, M, K + R) and of 1 (K + R,); and of the mean curve's slopes (2, M, d + 1)."""
+    def weights(self) -> Weights:
         count = len(self.gains)
         shares = np.vstack([np.eye(count), np.full(count, 1 / count)])
         member = shares[self.owners]
-        columns = np.hstack([np.tile(self.coefficients[:, :1], count) * self.sizes, self.coefficients[:, 1:]])
-        targets = shares[np.minimum(np.arange(columns.shape[1]), count)].T  # (K, K + R)
-        shared = np.outer(member @ self.gains, self.gains @ targets) * columns
-        own = (member * self.deviations) @ targets * columns
-        constants = self.constant * (member @ targets * columns).sum(axis=0)
-        constants[:count] += self.levels
-        pull = np.array([self.gains.mean() * self.gains, self.deviations / count]) @ member.T * self.coefficients[:, 0]
-        levers = np.column_stack([self.centres, np.ones(len(member))])
-        return np.array([shared, own]), constants, -2 * (self.tails[:, None] * pull)[..., None] * levers
+        first = self.coefficients[:, :1]
+        columns = np.hstack([first * self.sizes, self.coefficients[:, 1:], first])
+        targets = shares[np.minimum(np.arange(columns.shape[1]), count)].T  # (K, K + R + 1)
+        shared, own = np.outer(member @ self.gains, self.gains @ targets) * columns, member @ targets * columns
+        kernels = np.array([shared, (member * self.deviations) @ targets * columns])
+        planes = (self.tilts[..., None] ** 2 * (self.centres.T @ np.array([shared, own]))).sum(axis=0)
+        constants = self.constant * own[:, :-1].sum(axis=0, keepdims=True)
+        constants[0, :count] += self.levels
+        levers = np.column_stack([self.centres @ self.axes, np.ones(len(member))])
+        return Weights(
+            kernels[..., :-1], constants, planes, -2 * self.tails[:, None, None] * kernels[..., -1:] * levers
+        )
 
 
 class Stack:
@@ -55,13 +70,13 @@ class Stack:
 
     def __init__(self, *expansions: Expansion) -> None:
         kernels = 1 + any(each.deviations.any() for each in expansions)
-        weights, constants, pulls = zip(*(each.weights for each in expansions), strict=True)
-        self.weights, self.constants = np.array(weights)[:, :kernels], np.array(constants)[:, None]
-        self.pulls, self.axes = np.array(pulls)[:, :kernels], np.array([each.axes for each in expansions])
+        weights, self.constants, self.planes, pulls = map(np.array, zip(*(e.weights for e in expansions), strict=True))
+        self.weights, self.pulls = weights[:, :kernels], pulls[:, :kernels]
+        self.axes = np.array([each.axes for each in expansions])
         self.bend = Bend(np.array([each.bends for each in expansions])[:, None])
         self.inverse_lengths = np.array([each.inverse_lengths[:kernels] for each in expansions])[:, :, None]
         self.tails = np.array([each.tails[:kernels] for each in expansions])[:, :, None, None]
-        centres = np.array([each.centres for each in expansions])[:, None]
+        centres = np.array([each.centres @ each.axes for each in expansions])[:, None]
         self.counterpart = counterpart(centres * self.inverse_lengths, 1.0)
 
     def at(self, v: Array) -> tuple[Array, Array]:
@@ -75,7 +90,7 @@ class Stack:
             k = rational(q, self.tails)
             columns.append(k @ self.weights)
             pulls.append(np.divide(k, q, out=q) @ self.pulls)
-        values = np.concatenate(columns, axis=2).sum(axis=1) + self.constants
+        values = np.concatenate(columns, axis=2).sum(axis=1) + v @ self.planes[..., :-1] + self.constants
         return values, self._slopes(u, np.concatenate(pulls, axis=2))
 
     def mean_at(self, v: Array) -> tuple[Array, Array]:
@@ -83,13 +98,12 @@ class Stack:
         u = (v @ self.axes)[:, None]
         q = lift(u * self.inverse_lengths) @ self.counterpart
         k = rational(q, self.tails)
-        values = (k @ self.pulls[..., -1:] / (-2 * self.tails))[..., 0].sum(axis=1)
-        return values, self._slopes(u, np.divide(k, q, out=q) @ self.pulls)
+        values = (k @ self.pulls[..., -1:] / (-2 * self.tails)).sum(axis=1) + v @ self.planes[..., -1:]
+        return values[..., 0], self._slopes(u, np.divide(k, q, out=q) @ self.pulls)
 
     def _slopes(self, u: Array, pulls: Array) -> Array:
-        return np.asarray(
-            ((pulls[..., -1:] * u - pulls[..., :-1]) * self.inverse_lengths**2).sum(axis=1) @ self.axes.mT
-        )
+        on_axes = ((pulls[..., -1:] * u - pulls[..., :-1]) * self.inverse_lengths**2).sum(axis=1)
+        return np.asarray(on_axes @ self.axes.mT + self.planes[:, None, :, -1])
 
 
 stacked = lru_cache(maxsize=6)(Stack)

@@ -23,17 +23,18 @@ def derivatives(found: Likelihood, skews: Indices) -> tuple[Array, Array]:
 
     by_size = both[..., at.size] / 2
     both[..., at.gains] = member * by_size
-    both[0][:, at.gains] += found.blocks[0][0].k @ (member * alpha[:, None])
+    own = member * alpha[:, None]
+    both[0][:, at.gains] += found.blocks[0][0].k @ own + found.planes[0] @ (found.planes[0].T @ own)
     both[1][:, at.gains] *= 2
     both[..., at.gains] /= found.vector[at.gains]
-    tilt = found.noises[found.sample.owners] * (found.sample.noise_shape - 1) * found.uneven * (1 - found.uneven)
-    whites = np.column_stack([2 * found.white[:, None] * member, tilt])
+    shaped = found.noises[found.sample.owners] * (found.sample.noise_shape - 1) * found.uneven * (1 - found.uneven)
+    whites = np.column_stack([2 * found.white[:, None] * member, shaped])
     both[..., np.append(at.noises, at.uneven)] = whites * np.array([alpha, found.precision.diagonal()])[..., None]
 
     gradient = 0.5 * (both[1].sum(axis=0) - alpha @ both[0])
     whitened = blas.dtrmm(1.0, found.whitening, both[0], lower=1)
     information = 0.5 * (whitened.T @ whitened)
-    sizes = np.concatenate([at.size, at.deviations, at.noises])
+    sizes = np.concatenate([at.size, at.deviations, at.noises, at.tilts.ravel()])
     # A variance that is far too large has little average information, and would take too long a step.
     information[sizes, sizes] += 0.6 * np.maximum(gradient[sizes], 0)
     return gradient, information
@@ -59,11 +60,29 @@ def _add_kernel(both: Array, found: Likelihood, which: int, motions: Array, skew
     terms = _terms(found, which, levers, np.hstack([-found.u, motions[0], found.v[:, inputs], moves]))
     common = np.concatenate([at.tails[[which]], at.lengths[which], at.bends, at.skews[skews]])
     both[..., common] += terms[..., 1 : 1 + len(common)]
+    d = len(at.bends)
+    planar = _planar(found, which, np.r_[:d, :d, moving], np.hstack([found.v, motions[0], moves]))
+    both[..., np.append(at.tilts[which], at.bends)] += planar[..., : 2 * d]
+    terms[..., 1 + len(common) :] += planar[..., 2 * d :]
     if which:
         own = np.column_stack([at.deviations, at.moves.reshape(len(at.moves), -1)])[sample.owners]
         both[:, np.arange(len(own))[:, None], own] += np.delete(terms, slice(1, 1 + len(common)), axis=2)
     else:
-        both[..., at.size], both[..., at.moves.ravel()] = terms[..., :1], terms[..., 1 + len(common) :]
+        both[..., at.size] = terms[..., :1] + planar[..., :d].sum(axis=2, keepdims=True)
+        both[..., at.moves.ravel()] = terms[..., 1 + len(common) :]
+
+
+def _planar(found: Likelihood, which: int, inputs: Indices, motions: Array) -> Array:
+    """(2, N, c) for a plane, by c ways of moving the points, each along one input.
+
+    That changes the input's factor p by e, and gives  dK = e p' + p e'.
+    """
+    terms, changes = np.empty((2, *motions.shape)), found.pitch[which][:, inputs] * motions
+    for rows in found.sample.blocks if which else [slice(None)]:
+        planes, alpha, change = found.planes[which, rows], found.alpha[rows], changes[rows]
+        terms[0, rows] = change * (alpha @ planes)[inputs] + planes[:, inputs] * (alpha @ change)
+        terms[1, rows] = 2 * change * (found.precision[rows, rows] @ planes)[:, inputs]
+    return terms
 
 
 def _terms(found: Likelihood, which: int, levers: Array, motions: Array) -> Array:

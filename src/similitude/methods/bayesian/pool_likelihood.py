@@ -1,7 +1,7 @@
 """The existing processes as one Gaussian process, and the likelihood of its parameters.
 
-Standardised, process k reads  gain_k f(u) + deviation_k(u) + constant_k + noise,
-at  u = v axes,  v = bend(stretch_k x + shift_k).
+Standardised, process k reads  gain_k f + deviation_k + constant_k + noise.  Each of f and deviation_k is a plane in
+v = bend(stretch_k x + shift_k)  plus a stationary process in  u = v axes.
 """
 
 import math
@@ -28,6 +28,7 @@ class Places(NamedTuple):
     lengths: Indices  # (2, d) logarithms
     bends: Indices  # (d,)
     skews: Indices  # one for each of `Sample.pairs`
+    tilts: Indices  # (2, d) of the planes' slopes
     tails: Indices  # (2,) logits
     size: Indices  # (1,) of f
     gains: Indices  # (K,)
@@ -73,7 +74,8 @@ class Sample:
     @cached_property
     def places(self) -> Places:
         d, count = self.x.shape[1], len(self.sizes)
-        shapes = [(2, d), (d,), self.pairs[0].shape, (2,), (1,), *[(count,)] * 3, (1,), (count, 2, len(self.moving))]
+        shapes = [(2, d), (d,), self.pairs[0].shape, (2, d), (2,), (1,), *[(count,)] * 3, (1,)]
+        shapes.append((count, 2, len(self.moving)))
         ends = np.cumsum([math.prod(shape) for shape in shapes])
         parts = np.split(np.arange(ends[-1]), ends[:-1])
         return Places(*(part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)))
@@ -109,7 +111,10 @@ class Joint:
         self.axes[sample.pairs] = vector[at.skews]
         self.u = self.v @ self.axes
         self.white = self.noises[sample.owners] * (1 + self.uneven * (sample.noise_shape - 1))
-        self.variances = (self.gains**2 + self.deviations + LEVEL)[sample.owners]
+        self.tilts = np.exp(vector[at.tilts]) * sample.varies * [[1], [len(self.gains) > 1]]
+        self.pitch = self.tilts[:, None] * np.array([self.gains, np.ones(len(self.gains))])[:, sample.owners, None]
+        self.planes = self.pitch * self.v  # (2, N, d) the factors of their covariances
+        self.variances = (self.gains**2 + self.deviations + LEVEL)[sample.owners] + (self.planes**2).sum(axis=(0, 2))
         self.diagonal = self.white + sample.known + JITTER * self.variances + 1e-9
 
     def bases(self, which: int, a: Array, b: Array) -> Array:
@@ -122,11 +127,12 @@ class Joint:
             slice(None), self.bases(0, self.u, other.u), self.tails[0], self.gains[self.sample.owners, None]
         )
         shared.k[:] *= other.gains[other.sample.owners]
-        total, own = shared.k.copy(), []
+        total, own = self.planes[0] @ other.planes[0].T.copy(), []  # the copy avoids a slow symmetric product
+        total += shared.k
         left = lift(self.u * self.inverse_lengths[1])
         right = counterpart(other.u * self.inverse_lengths[1], 1.0)
         for a, b, variance in zip(self.sample.blocks, other.sample.blocks, self.deviations, strict=True):
-            total[a, b] += LEVEL
+            total[a, b] += LEVEL + self.planes[1, a] @ other.planes[1, b].T.copy()
             if variance:
                 own.append(Block.of(a, left[a] @ right[:, b], self.tails[1], variance))
                 total[a, b] += own[-1].k

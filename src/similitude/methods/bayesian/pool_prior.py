@@ -35,6 +35,8 @@ class Prior:
         covariance[: 2 * d, : 2 * d] += np.tile(1.3**2 * np.eye(d) + 0.7, (2, 2))  # what both kernels' lengths share
         state(at.bends, 0.0, 1.35 if at.moves.size else 2.1)
         state(at.skews, 0.0, SKEW_SD)
+        state(at.tilts[0], -0.7, 0.7, 2.0)
+        state(at.tilts[1], -5.0 if rigid else -1.0, 0.7, 2.0)
         state(at.tails, -2.3, 1.7)
         state(at.size, 0.3, 1.2)
         state(at.gains, 1.0, 0.55 if count > 1 else 0.01)
@@ -43,7 +45,7 @@ class Prior:
         state(at.uneven, -1.4, 3.0)
         self.precision = np.linalg.inv(covariance)
         if rigid:
-            held = np.append(at.deviations, at.lengths[1])
+            held = np.concatenate([at.deviations, at.lengths[1], at.tilts[1]])
             self.precision[held, held] += 1e3
         self.skewed = np.zeros(len(at.skews), dtype=bool)  # the others are held at 0
         self.free = np.delete(np.arange(len(self.mean)), at.skews)

@@ -10,9 +10,11 @@ from similitude.methods.bayesian.pool_likelihood import Likelihood, Sample
 from similitude.methods.bayesian.pool_prior import Prior
 
 ROUGH_ROWS = 148  # most steps are taken on this many rows
-STEPS, MOVED_STEPS = (14, 3), (30, 8)  # the most, on few rows and on all
+STEPS, MOVED_STEPS = (14, 2), (24, 4)  # the most, on few rows and on all
 RIGID_STEPS, SKEW_STEPS, SECOND_STEPS = 20, 16, 12
-ROUGH_GAIN, GAIN, FINE_GAIN = 0.3, 1.0, 3.0  # the log probability that a step must promise
+ROUGH_GAIN, GAIN, FINE_GAIN = 0.6, 1.0, 6.0  # the log probability that a step must promise
+REACH = 2.0  # the most that one step moves a parameter
+MISSTEP = 0.4  # what a step that fails counts for, since it needs no new derivatives
 SECOND_GAIN = 3.0  # and that a second kernel must bring
 OUTLYING = 3.4  # leave-one-out residuals beyond this many sd count as extra noise
 
@@ -50,7 +52,7 @@ def _registered(sample: Sample, prior: Prior) -> Array:
         starts[1][at.moves] = rigid.matched
     fits = [_descend(Likelihood(sample, start), rigid, RIGID_STEPS, GAIN) for start in starts]
     vector = min(fits, key=rigid.cost).vector
-    vector[at.deviations] = np.maximum(vector[at.noises], -2.5)
+    vector[at.deviations], vector[at.tilts[1]] = np.maximum(vector[at.noises], -2.5), -1.0
     prior.set_spread(np.maximum(np.sqrt((vector[at.moves] ** 2).mean(axis=0)), prior.spread))
     return vector
 
@@ -66,8 +68,8 @@ def _with_second_kernel(found: Likelihood, prior: Prior) -> Likelihood:
 
 
 def _descend(found: Likelihood, prior: Prior, steps: int, enough: float, skewing: bool = False) -> Likelihood:
-    damping, fresh, cost = 1.1, True, prior.cost(found)
-    for left in range(steps, 0, -1):
+    damping, reach, left, fresh, cost = 1.1, REACH, float(steps), True, prior.cost(found)
+    while left > 0:
         if fresh:
             gradient, information = derivatives(found, np.flatnonzero(prior.skewed | skewing))
             if not prior.rigid and prior.moves.size and (damping < 0.2 or left < 3):
@@ -81,9 +83,12 @@ def _descend(found: Likelihood, prior: Prior, steps: int, enough: float, skewing
         step[free] = -np.linalg.solve(curvature[np.ix_(free, free)] + damping * np.eye(len(free)), gradient[free])
         if -0.5 * gradient @ step < enough:
             break
-        trial = Likelihood(found.sample, found.vector + step * min(1, 2 / np.abs(step).max()))
-        fresh = (gain := cost - prior.cost(trial)) > 0
-        found, cost, damping = (trial, cost - gain, 0.4 * damping) if fresh else (found, cost, 6 * damping + 2)
+        length = np.abs(step).max()
+        trial = Likelihood(found.sample, found.vector + step * min(1, reach / length))
+        if fresh := (gain := cost - prior.cost(trial)) > 0:
+            found, cost, damping, reach, left = trial, cost - gain, 0.4 * damping, min(2 * reach, REACH), left - 1
+        else:  # on clean data the curvature dwarfs any damping, so the step is cut short too
+            damping, reach, left = 6 * damping + 2, 0.4 * min(reach, length), left - MISSTEP
         if 0 < gain < enough:  # the next step would promise less still
             break
     return found

@@ -21,7 +21,8 @@ def expand(found: Likelihood, everything: Sample, levels: Array, sizes: Array) -
         found.axes,
         found.inverse_lengths,
         found.tails,
-        np.vstack([found.u, probes]),
+        found.tilts,
+        np.vstack([found.v, probes]),
         np.append(found.sample.owners, np.full(len(probes), len(sizes))),
         found.gains,
         found.deviations,
@@ -58,13 +59,16 @@ def _error_modes(found: Likelihood) -> tuple[Array, Array, float]:
     gap = len(found.v) ** (-1 / d)
     reach = np.repeat([0.5 * gap, gap, 2.5 * gap + 0.1], PROBES // 3)[:, None]  # among the rows, and beyond them
     around = found.moved[np.linspace(0, len(owners) - 1, PROBES // 3).astype(int)]
-    probes = Bend(found.bends)(np.tile(around, (3, 1)) + 0.4 * reach * normals(PROBES, d))[0] @ found.axes
+    probes = Bend(found.bends)(np.tile(around, (3, 1)) + 0.4 * reach * normals(PROBES, d))[0]
 
     def mean_with(points: Array, gains: Array, deviations: Array) -> Array:
-        shared, own = (rational(found.bases(which, probes, points), found.tails[which]) for which in (0, 1))
-        return np.transpose(shared * (found.gains.mean() * gains) + (own * deviations + LEVEL) / count)
+        a, b = probes @ found.axes, points @ found.axes
+        shared, own = (rational(found.bases(which, a, b), found.tails[which]) for which in (0, 1))
+        planes = (probes * found.tilts[:, None] ** 2) @ points.T
+        shared, own = (shared + planes[0]) * (found.gains.mean() * gains), own * deviations + planes[1] + LEVEL
+        return np.transpose(shared + own / count)
 
-    cross = mean_with(found.u, found.gains[owners], found.deviations[owners])
+    cross = mean_with(found.v, found.gains[owners], found.deviations[owners])
     cross = blas.dtrsm(1.0, found.factor, cross, lower=1)  # a product with the inverse would round far worse
     prior = mean_with(probes, found.gains.mean(), found.deviations.mean())
     error = prior - cross.T @ cross
