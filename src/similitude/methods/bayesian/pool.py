@@ -60,9 +60,8 @@ class Expansion:
         constants = self.constant * own[:, :-1].sum(axis=0, keepdims=True)
         constants[0, :count] += self.levels
         levers = np.column_stack([self.centres @ self.axes, np.ones(len(member))])
-        return Weights(
-            kernels[..., :-1], constants, planes, -2 * self.tails[:, None, None] * kernels[..., -1:] * levers
-        )
+        pulls = -2 * self.tails[:, None, None] * kernels[..., -1:] * levers
+        return Weights(kernels[..., :-1], constants, planes, pulls)
 
 
 class Stack:

@@ -112,8 +112,9 @@ class Joint:
         self.u = self.v @ self.axes
         self.white = self.noises[sample.owners] * (1 + self.uneven * (sample.noise_shape - 1))
         self.tilts = np.exp(vector[at.tilts]) * sample.varies * [[1], [len(self.gains) > 1]]
+        # (2, N, d) the factors of the planes' covariances, and their derivatives by v
         self.pitch = self.tilts[:, None] * np.array([self.gains, np.ones(len(self.gains))])[:, sample.owners, None]
-        self.planes = self.pitch * self.v  # (2, N, d) the factors of their covariances
+        self.planes = self.pitch * self.v
         self.variances = (self.gains**2 + self.deviations + LEVEL)[sample.owners] + (self.planes**2).sum(axis=(0, 2))
         self.diagonal = self.white + sample.known + JITTER * self.variances + 1e-9
 
@@ -127,7 +128,7 @@ class Joint:
             slice(None), self.bases(0, self.u, other.u), self.tails[0], self.gains[self.sample.owners, None]
         )
         shared.k[:] *= other.gains[other.sample.owners]
-        total, own = self.planes[0] @ other.planes[0].T.copy(), []  # the copy avoids a slow symmetric product
+        total, own = self.planes[0] @ other.planes[0].T.copy(), []  # a copy avoids the symmetric product
         total += shared.k
         left = lift(self.u * self.inverse_lengths[1])
         right = counterpart(other.u * self.inverse_lengths[1], 1.0)

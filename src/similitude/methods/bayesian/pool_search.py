@@ -13,9 +13,9 @@ ROUGH_ROWS = 148  # most steps are taken on this many rows
 STEPS, MOVED_STEPS = (14, 2), (24, 4)  # the most, on few rows and on all
 RIGID_STEPS, SKEW_STEPS, SECOND_STEPS = 20, 16, 12
 ROUGH_GAIN, GAIN, FINE_GAIN = 0.6, 1.0, 6.0  # the log probability that a step must promise
+SECOND_GAIN = 3.0  # and that a second kernel must bring
 REACH = 2.0  # the most that one step moves a parameter
 MISSTEP = 0.4  # what a step that fails counts for, since it needs no new derivatives
-SECOND_GAIN = 3.0  # and that a second kernel must bring
 OUTLYING = 3.4  # leave-one-out residuals beyond this many sd count as extra noise
 
 
