@@ -52,7 +52,8 @@ def _registered(sample: Sample, prior: Prior) -> Array:
         starts[1][at.moves] = rigid.matched
     fits = [_descend(Likelihood(sample, start), rigid, RIGID_STEPS, GAIN) for start in starts]
     vector = min(fits, key=rigid.cost).vector
-    vector[at.deviations], vector[at.tilts[1]] = np.maximum(vector[at.noises], -2.5), -1.0
+    vector[at.deviations] = np.maximum(vector[at.noises], -2.5)
+    vector[at.tilts[1]] = prior.mean[at.tilts[1]]
     prior.set_spread(np.maximum(np.sqrt((vector[at.moves] ** 2).mean(axis=0)), prior.spread))
     return vector
 
