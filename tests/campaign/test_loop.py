@@ -268,3 +268,15 @@ def test_an_executor_that_is_shut_down_is_named(family, tmp_path):
 def test_a_journal_or_timeout_of_the_wrong_kind_is_named(family, tmp_path, given):
     with pytest.raises(SimilitudeError, match=f"The {next(iter(given))} is"):
         loop(family, print, "2 %", budget=1, **({"journal": tmp_path / "loop.json"} | given))
+
+
+def test_the_loop_stops_once_a_share_of_zero_leaves_the_error_unbounded(either_family, tmp_path):
+    def from_rest(run):
+        return max(solver()(run)["y"] - 4.3, 0)
+
+    given = {"budget": 30, "journal": tmp_path / "j.json", "batch": 2}
+    outcome = loop(either_family, from_rest, "2 %", **given)
+    assert (outcome.ending, outcome.spent <= 10) == ("unbounded", True)
+    assert "use '% of full scale'" in str(outcome)
+    assert loop(either_family, from_rest, "2 %", **given).spent == outcome.spent
+    assert loop(either_family, from_rest, "25 % of full scale", **given).verified

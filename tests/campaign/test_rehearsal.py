@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from similitude import Family, SimilitudeError
-from similitude.campaign import Space, rehearse
+from similitude.campaign import Rehearsal, Space, rehearse
+from similitude.campaign.rehearsal import Trial
 
 ROLES = {"inputs": ["x", "z"], "outputs": ["y"], "process": "process"}
 
@@ -73,3 +74,11 @@ def test_one_process_migrates_from_a_function(existing, measure):
     rehearsal = rehearse(family, 3)
     assert (rehearsal.migrated, rehearsal.notes) == (True, ())
     assert rehearsal.errors("y").loc[3].item() < rehearsal.errors("y", migrated=False).loc[3].item()
+
+
+def test_the_range_does_not_start_where_the_error_is_unbounded(family):
+    errors = np.array([0.3, 0.1, 0.001, 0.001])[:, None, None] * np.ones((2, 1))
+    resting = errors * [[[1], [1]], [[1], [1]], [[0], [1]], [[0], [1]]]
+    trials = [Trial(name, True, (0, 1, 2, 3), np.ones((2, 1)), errors) for name in "ab"]
+    trials.append(Trial("c", True, (0, 1, 2, 3), np.array([[0.0], [1.0]]), resting))
+    assert str(Rehearsal(family.schema, tuple(trials), ()).runs_needed("2 %")["y"]) == "about 2 runs"

@@ -35,7 +35,7 @@ _AFTER_A_FAULT = (
     "runs/NNN.results/, or else later plans will keep away from their settings."
 )
 
-Ending = Literal["verified", "budget", "exhausted", "failing"]
+Ending = Literal["verified", "budget", "exhausted", "failing", "unbounded"]
 Observer = Callable[[int, dict[str, Any], Result], None]
 """Called after each run is saved, with the budget spent so far, the run's setting and its result."""
 
@@ -60,9 +60,11 @@ class Outcome:
             "budget": f"The budget is spent, after {runs}, and the model is not verified.",
             "exhausted": f"No allowed setting is left, after {runs}, and the model is not verified.",
             "failing": f"Stopped after {runs}, because the last {FAILURES_IN_A_ROW} all failed. {_AFTER_A_FAULT}",
+            "unbounded": f"Stopped after {runs}, since more will not help. Change the tolerance, and start it again.",
         }[self.ending]
         standings = [*self.advice.outputs.values()] if self.ending != "failing" else []
-        return "\n".join(map(str, [headline, *([self.verification] if self.verification else standings)]))
+        checked = self.verification and self.ending != "unbounded"
+        return "\n".join(map(str, [headline, *([self.verification] if checked else standings)]))
 
 
 def loop(
@@ -176,6 +178,8 @@ class Loop:
 
         if advice.done and verdict and verdict.verdict == "pass":
             return end("verified")
+        if any(standing.unbounded for standing in advice.outputs.values()):
+            return end("unbounded")
         if failing or left <= 0:
             return end("failing" if failing else "budget")
         undecided = not verdict or (verdict.verdict != "fail" and len(history.verification) < MOST_CHECKS)

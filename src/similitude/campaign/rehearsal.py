@@ -242,10 +242,13 @@ def _need(errors: pd.DataFrame) -> Need:
     scatter = np.sqrt((((logs - centre[:, None]) ** 2).sum(axis=1) + USUAL_WEIGHT * USUAL_SCATTER**2) / freedom)
     reach = stdtrit(freedom + USUAL_WEIGHT, CONFIDENCE) * scatter * np.sqrt(1 + 1 / players)
     counts = np.arange(errors.index[0], errors.index[-1] + 1)
+    # The interval has no meaning around an error without bound, so no range starts before the first that has one.
+    start = min(errors.index[typical(errors) < np.inf], default=np.inf)
 
     def crossing(curve: Array) -> int | None:
         """The count from which the curve stays within the tolerance."""
         over = np.interp(counts, errors.index, curve) > 0
+        over |= counts < start
         return None if over[-1] else int(counts[over].max(initial=counts[0] - 1)) + 1
 
     return Need(crossing(centre - reach), crossing(centre), crossing(centre + reach), int(counts[-1]))
