@@ -67,13 +67,14 @@ def fit(
 
 def _show_results(study: "Study", model: "Model", previous: "Model | None") -> None:
     """The results that the last saved model had not seen, or else those of the latest sheet."""
-    from similitude.campaign import studies
+    from similitude.campaign import review, studies
     from similitude.study.sheets import path_in
 
-    if not len(results := studies.reviewed(study, model, study.runs)):
+    if not len(results := review(study.runs, model.outputs)):
         return
-    if not len(new := results[results.index.isin(studies.runs_since(study, previous).index)]):
-        new = results[results.index.map(path_in) == path_in(results.index[-1])]
+    if not (runs := studies.runs_since(study, previous)).index.isin(results.index).any():
+        runs = study.runs[study.runs.index.map(path_in) == path_in(results.index[-1])]
+    new = studies.reviewed(study, model, runs)
     shown = new if len(new) <= SHOWN_RESULTS else new.sort_values("inside", kind="stable").head(SHOWN_RESULTS)
     rows = []
     for run, name, measured, *band, inside, excused in shown.itertuples():

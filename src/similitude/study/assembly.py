@@ -13,6 +13,7 @@ from similitude.study import rows, sheets
 from similitude.study.parts import Part, read_parts
 from similitude.study.settings import FILE_NAME, FileSettings, Settings, refuse_unknown
 from similitude.study.sorting import Sorter
+from similitude.study.unit_notes import unit_notes
 from similitude.study.vocabulary import FAULT, Vocabulary, combine, declared, settle, translate, units_of
 
 
@@ -28,10 +29,12 @@ def assemble(folder: Path, settings: Settings) -> dict[str, Any]:
     _check_named(old, new, settings, shared)
     _check_complete(old, new, settings, notes)
     new += sheets.read_results(folder, columns)
-    columns = settle(columns, settings, old, new, notes)
+    columns = settle(columns, settings, old, new)
+    translated = {part: translate(part, columns) for part in old + new}
+    notes += unit_notes(columns, translated)
     tables = Sorter(folder, settings, columns, notes).sort(
-        combine((translate(part, columns) for part in old), {name: columns[name] for name in tabled}),
-        combine((translate(part, columns) for part in new), columns),
+        combine((translated[part] for part in old), {name: columns[name] for name in tabled}),
+        combine((translated[part] for part in new), columns),
     )
     paths = [FILE_NAME, *(part.path for part in old + new), *sheets.result_paths(folder), *sheets.release_paths(folder)]
     return tables | {
@@ -101,7 +104,7 @@ def _check_named(old: Sequence[Part], new: Sequence[Part], settings: Settings, n
                 f"{part.place} has no column {settings.process!r} to name its process.{_hint(settings.process, part)} "
                 f'Otherwise set `process_from` to "file", "sheet" or "zone" in {FILE_NAME}.'
             )
-    refuse_unknown(settings.units, named, "units: the study reads no column")
+    refuse_unknown("units", settings.units, named, "a column that the study reads")
     tabled = {name for part in old for name in part.frame.columns}
     found = tabled.union(settings.derived, *settings.processes.values())
     found |= {name for part in new for name in part.frame.columns} - {*settings.inputs, *settings.outputs}

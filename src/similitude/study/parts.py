@@ -65,7 +65,7 @@ def read_parts(
     for path in paths_of(folder, entry.path):
         sheets = read_sheets(folder / path, **entry.reading | {"text": texts})
         constants = _from_name(path, entry.from_name) | entry.constants
-        refuse_unknown(constants, names, f"{entry.path}: a value is given, but the study has no column")
+        refuse_unknown(f"the values for {entry.path}", constants, names, "a column that the study reads")
         before = len(parts)
         for sheet in sheets:
             headers |= dict.fromkeys(sheet.frame.columns)

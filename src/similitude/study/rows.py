@@ -54,7 +54,7 @@ def exclusions(table: pd.DataFrame, settings: Settings, units: Mapping[str, str]
             chosen &= table.index.isin(rule.rows)
         if rule.process:
             names = [*table[settings.process].dropna().unique(), settings.new.name]
-            refuse_unknown([rule.process], names, f"exclude[{number}]: there is no process")
+            refuse_unknown(f"exclude[{number}]", [rule.process], names, "a process in the tables")
             chosen &= (table[settings.process] == rule.process).to_numpy()
         if rule.where:
             chosen &= rule.where.holds(table, units)

@@ -203,9 +203,11 @@ class Settings(_Section):
         if version != FORMAT:
             raise SettingError(f"{place} does not say which format it has. Make its first line `format = {FORMAT}`.")
         try:
-            return cls.model_validate(document)
+            settings = cls.model_validate(document)
         except ValidationError as error:
             raise SettingError(f"{place}{_explain(error)}") from None
+        settings._check_names()
+        return settings
 
     @property
     def stated_units(self) -> dict[str, str]:
@@ -230,16 +232,18 @@ class Settings(_Section):
         roles = Counter([*self.inputs, *self.outputs, self.process, *self.configuration])
         if twice := [name for name, count in roles.items() if count > 1]:
             raise SettingError(f"Column {twice[0]!r} has two roles. Give it one.")
-        _within("new.configuration", self.new.configuration, self.configuration, "under [configuration]")
         for place, (name, formula) in enumerate(self.derived.items()):
             if later := [used for used in formula.names if used in list(self.derived)[place:]]:
                 raise SettingError(f"derived.{name} reads {later[0]!r} before it is derived. Reorder or rename them.")
+        return self
+
+    def _check_names(self) -> None:
+        refuse_unknown("new.configuration", self.new.configuration, self.configuration, "under [configuration]")
         known = [*self.inputs, *self.configuration]
         for name, formula in self.derived.items():
             known += [name] if set(formula.names) <= set(known) else []
         for key, rules in (("limits", self.limits), ("cost", [self.cost] if self.cost else [])):
-            _within(key, [name for rule in rules for name in rule.names], known, "known before a run")
-        return self
+            refuse_unknown(key, [name for rule in rules for name in rule.names], known, "known before a run")
 
 
 _TOML_SLIPS = {
@@ -263,15 +267,10 @@ def _toml_hint(text: str, error: str) -> str:
     return f" The line is `{line}`. {remedy}"
 
 
-def refuse_unknown(names: Iterable[str], known: Collection[str], complaint: str) -> None:
-    """The complaint starts with the key in study.toml, and leads up to the name."""
+def refuse_unknown(key: str, names: Iterable[str], known: Collection[str], what: str) -> None:
     if unknown := [name for name in names if name not in known]:
-        raise SettingError(f"{FILE_NAME}, {complaint} {unknown[0]!r}. {did_you_mean(unknown[0], known)}")
-
-
-def _within(key: str, names: Iterable[str], known: Collection[str], what: str) -> None:
-    if unknown := [name for name in names if name not in known]:
-        raise SettingError(f"`{key}` names {unknown[0]!r}, which is not {what}. {did_you_mean(unknown[0], known)}")
+        offer = did_you_mean(unknown[0], known)
+        raise SettingError(f"{FILE_NAME}, {key}: {unknown[0]!r} is not {what}. {offer}")
 
 
 _WANTED = {

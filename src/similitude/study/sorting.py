@@ -113,8 +113,8 @@ class Sorter:
         settings, name = self.settings, self.settings.new.name
         known = list(old[settings.process].dropna().unique())
         if settings.new.learn_from is not None or label_key(name) in map(label_key, known):
-            refuse_unknown([name], known, "new.name: the tables have no")
-        refuse_unknown(settings.processes.keys() - {name}, known, "processes: there is no")
+            refuse_unknown("new.name", [name], known, "a process in the tables")
+        refuse_unknown("processes", settings.processes.keys() - {name}, known, "a process in the tables")
         names = new[settings.process].dropna()
         if len(others := names[names.isin(set(known) - {name}) | ((names != name) & (names.nunique() > 1))]):
             raise DataError(
@@ -164,7 +164,7 @@ class Sorter:
         return table.assign(purpose=table["purpose"].where(~table.index.isin(aside), "verify"))
 
     def _checked(self, values: Mapping[str, float | str], key: str) -> dict[str, float | str]:
-        refuse_unknown(values, declared(self.settings), f"{key}: there is no")
+        refuse_unknown(key, values, declared(self.settings), "a column that the study reads")
         row = translate(Part(FILE_NAME, FILE_NAME, pd.DataFrame([values]), {}), self.columns).iloc[0]
         if pd.notna(row[FAULT]):
             raise SettingError(f"{FILE_NAME}, {key}: {row[FAULT]}. Give a number in the column's unit.")

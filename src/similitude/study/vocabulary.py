@@ -1,6 +1,5 @@
 """The study's columns, each with one unit or one spelling of its labels, and tables brought into those terms."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +9,7 @@ import pandas as pd
 
 from similitude.arrays import Array
 from similitude.columns import label, labels
-from similitude.errors import SettingError, UnitError, listed
+from similitude.errors import SettingError, UnitError
 from similitude.study.parts import Part
 from similitude.study.settings import FILE_NAME, Settings
 from similitude.tables import name_key
@@ -18,7 +17,6 @@ from similitude.units import FRACTION, STANDARD_ATMOSPHERE, absolute_offset, con
 
 FAULT = "(fault)"  # a column that says what is wrong with a row, which matters only if the row is used
 _NO_READING = (-999, -999.9, -999.25, -9999, -9999.9, -99999, 9999, 99999, 9.9e37, 9.91e37, -9.9e37)  # from loggers
-_DIFFERENCE = re.compile(r"^(?:[Δ∆]|delta|d_?t)|rise|drop|diff", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,9 +49,7 @@ def declared(settings: Settings) -> dict[str, Column]:
     return columns
 
 
-def settle(
-    columns: Vocabulary, settings: Settings, old: list[Part], new: list[Part], notes: list[str]
-) -> dict[str, Column]:
+def settle(columns: Vocabulary, settings: Settings, old: list[Part], new: list[Part]) -> dict[str, Column]:
     """Complete the columns from the tables. A unit that study.toml leaves open is the first that a file gives."""
     settled: dict[str, Column] = {}
     for name, column in columns.items():
@@ -63,8 +59,6 @@ def settle(
             continue
         unit = column.unit or next((p.units[name] for p in holders if p.units.get(name, FRACTION) != FRACTION), "")
         settled[name] = replace(column, unit=unit)
-        if not column.like:
-            _note_units(name, unit, holders, notes)
     for name, formula in settings.derived.items():
         unit, difference = formula.unit({key: column.unit for key, column in settled.items()})
         if not settled[name].unit and not (difference and absolute_offset(unit)):
@@ -199,35 +193,3 @@ def _mostly_text(name: str, holders: Sequence[Part], settings: Settings) -> bool
     stated = [values[name] for values in (*settings.processes.values(), settings.new.configuration) if name in values]
     cells = [part.frame[name].dropna() for part in holders] + [pd.Series(stated, dtype=object)]
     return bool(2 * sum(np.isnan(as_numbers(each)).sum() for each in cells) > sum(map(len, cells)))
-
-
-def _is_gauge(unit: str) -> bool:
-    return absolute_offset(unit) > 0 and not same_unit(unit, "degC") and not same_unit(unit, "degF")
-
-
-def _note_units(name: str, unit: str, holders: Sequence[Part], notes: list[str]) -> None:
-    stated = [part.units[name] for part in holders if name in part.units]
-    silent = [part.place for part in holders if name not in part.units and part.frame[name].notna().any()]
-    gauge = [part for part in holders if _is_gauge(part.units.get(name, "")) != _is_gauge(unit) and name in part.units]
-    if places := [part.place for part in gauge if part.atmosphere == STANDARD_ATMOSPHERE]:
-        notes.append(
-            f"{name!r} in {listed(places)} is converted between gauge and absolute pressure at the standard "
-            "atmosphere. Set `atmosphere` for the file if you know that day's."
-        )
-    if silent and stated and not (all(same_unit(other, unit) for other in stated) and _of_one_size(name, holders)):
-        notes.append(
-            f"{name!r} has no unit in {listed(silent)}, and is taken to be in {unit or FRACTION}. "
-            "If not, set `units` there."
-        )
-    if _DIFFERENCE.search(name) and len({absolute_offset(u) for u in (unit, *stated) if not _is_gauge(u)}) > 1:
-        notes.append(
-            f"{name!r} is converted as a temperature, 0 degC being 273.15 K. If it is a difference, give its `unit` "
-            "as K, and the files' `units` as delta_degC or delta_degF."
-        )
-
-
-def _of_one_size(name: str, holders: Sequence[Part]) -> bool:
-    """Whether the tables that give no unit could share that of the others, unlike 0.85 beside 85 %."""
-    sizes = pd.Series([pd.Series(as_numbers(part.frame[name])).abs().max() for part in holders])
-    stated = sizes[[name in part.units for part in holders]]
-    return not ((sizes < stated.min() / 10) | (sizes > 10 * stated.max())).any()
