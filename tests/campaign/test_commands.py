@@ -263,3 +263,37 @@ def test_the_loop_shows_what_it_could_not_read_and_how_to_undo_the_failures(fold
     command = shlex.join([sys.executable, "-c", "print('y = 4 kPa')"])
     printed = similitude("loop", folder, "--command", command, "--budget", 9, "--batch", 6)[1]
     assert ("no number for y (it gave '4 kPa')" in printed, "runs/NNN.results/" in printed) == (True, True)
+
+
+def test_a_setting_that_the_rig_fell_short_of_is_not_asked_for_again(folder, similitude, measure):
+    (folder / "study.toml").write_text((folder / "study.toml").read_text().replace("0.01", "0.2"))
+    for _ in range(8):
+        printed = similitude("plan", folder, "--runs", 1)[1]
+        sheet = pd.read_csv(path := max((folder / "runs").glob("*.csv")))
+        reached = sheet["x"].clip(upper=0.7)
+        sheet.assign(x_achieved=reached, y=measure(sheet.assign(x=reached))["y"]).to_csv(path, index=False)
+    assert not Study.open(folder).runs.duplicated(["x_commanded", "z"]).any()
+    assert "The rig missed its setting in runs/" in printed
+
+
+def test_a_run_that_failed_on_the_way_to_its_setting_closes_that_too(folder, similitude):
+    (folder / "runs").mkdir()
+    (folder / "runs" / "day.csv").write_text("x,x_achieved,z,y,status\n1,0.4,0,,failed\n")
+    (folder / "allowed.csv").write_text("x,z\n1,0\n0,1\n")
+    similitude("plan", folder, "--runs", 2, "--candidates", folder / "allowed.csv")
+    assert Study.open(folder).pending["x"].tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    ("row", "note"),
+    [
+        ("0.5,,0,,blew out", "but no result, is in runs/day.csv:3"),
+        ("0.5,0.51,0,,", "but no result, is in runs/day.csv:3"),
+        ("5,,0,4.1,", "'x' is far outside its range in runs/day.csv:3: 5 against 0 to 1"),
+    ],
+)
+def test_a_row_that_would_mislead_the_plan_is_named(folder, row, note):
+    (folder / "runs").mkdir()
+    (folder / "runs" / "day.csv").write_text(f"x,x_achieved,z,y,note\n0.2,,0,,\n{row}\n")
+    [found] = Study.open(folder).notes
+    assert note in found

@@ -21,6 +21,7 @@ from similitude.suggestion import Aim
 from similitude.tolerance import Tolerance
 
 SAME_SETTING = 1e-3  # of the ranges: settings closer than this are one
+ON_SETTING = 0.05  # of a range: a run that came this close to a setting stands for it
 LARGEST_BATCH = 500
 DRAWS_PER_CHECK = 4
 CAUTION = 4  # the power of the chance of success: a failure wastes a run and may harm the rig
@@ -38,6 +39,7 @@ def plan(
     *,
     pending: Table | None = None,
     failed: Table | None = None,
+    unreached: Table | None = None,
     tolerance: Tolerances | None = None,
     repeats: bool = True,
 ) -> pd.DataFrame:
@@ -47,6 +49,7 @@ def plan(
         space: What the rig allows. The default is anything within the family's ranges.
         pending: Runs that are planned but have no result yet.
         failed: Settings at which the rig failed. The plan keeps away from them.
+        unreached: Settings that were asked for, in runs that achieved others. They count as made.
         tolerance: Errors count in its terms, and the outputs that are farthest from it are favoured.
         repeats: Whether a setting may be run again, once too few new ones are left.
     """
@@ -58,6 +61,7 @@ def plan(
     weights = _weights(model, tolerances, region)
     relative = {name: allowed.basis == "reading" for name, allowed in tolerances.items()}
     waiting, points = encoded(model, pending, "pending runs"), encoded(model, region, "region's points")
+    taken = np.vstack([waiting, encoded(model, unreached, "unreached settings")])
 
     def aim(k: int, x: Array) -> Aim:
         name = model.outputs[k]
@@ -74,8 +78,8 @@ def plan(
         x = encoded(model, settings, "settings")
         cost = within.costs(model, settings) / (1 - risk[allowed].clip(max=0.99)) ** CAUTION
         aims = [aim(k, x) for k in suggestion.weighed(weights)]
-        held = suggestion.held_back(model, aims, waiting, visited)[allowed]
-        return settings.iloc[suggestion.choose(model, aims, min(how_many, len(x)), x, cost, held, waiting)]
+        held = suggestion.held_back(model, aims, taken, visited)[allowed]
+        return settings.iloc[suggestion.choose(model, aims, min(how_many, len(x)), x, cost, held, taken)]
 
     chosen = best(space, count)
     if (free := [name for name in space.slow if name not in space.levels]) and space.candidates is None:
@@ -149,7 +153,7 @@ def _visits(model: Model, space: Space, settings: pd.DataFrame) -> Callable[[Arr
     """From some runs to how many of them are at each of the settings.
 
     An input that cannot be set does not tell settings apart. An achieved value stands for the level or step that is
-    nearest to it, if that is within a twentieth of the range.
+    nearest to it, if that is within `ON_SETTING`.
     """
     x = encoded(model, settings, "settings")
     owners = [variable.name for variable in model.schema.inputs for _ in range(variable.width)]
@@ -161,7 +165,7 @@ def _visits(model: Model, space: Space, settings: pd.DataFrame) -> Callable[[Arr
         for k in np.flatnonzero(stepped) if len(runs) else ():
             values = np.unique(x[:, k])
             closest = values[np.searchsorted((values[1:] + values[:-1]) / 2, runs[:, k])]
-            runs[:, k] = np.where(np.abs(closest - runs[:, k]) < 0.05, closest, runs[:, k])
+            runs[:, k] = np.where(np.abs(closest - runs[:, k]) < ON_SETTING, closest, runs[:, k])
         return suggestion.visits(x[:, settable], runs[:, settable], SAME_SETTING)
 
     return count

@@ -9,8 +9,9 @@ import pandas as pd
 
 from similitude.campaign.execution import Result
 from similitude.campaign.journal import History, alone_on
+from similitude.campaign.planning import ON_SETTING
 from similitude.campaign.reviewing import review
-from similitude.campaign.space import Region, Space
+from similitude.campaign.space import Region, Space, encoded
 from similitude.campaign.verification import Verification, places_among, seen, verify_within
 from similitude.errors import DataError, ModelFileError
 from similitude.model import Model
@@ -82,12 +83,22 @@ def reviewed(study: Study, model: Model, runs: pd.DataFrame) -> pd.DataFrame:
     return results
 
 
+def unreached(study: Study, model: Model, runs: pd.DataFrame) -> pd.DataFrame:
+    """The settings that were asked for, of the runs that came too far from them to stand for them."""
+    asked = _as_commanded(study, runs)
+    gaps = encoded(model, asked, "runs") - encoded(model, runs, "runs")
+    return asked[(abs(gaps) > ON_SETTING).any(axis=1)]
+
+
+def _as_commanded(study: Study, runs: pd.DataFrame) -> pd.DataFrame:
+    return runs.assign(**{k: runs[f"{k}_commanded"] for k, given in study.settings.inputs.items() if given.settable})
+
+
 def as_achieved(study: Study, model: Model, runs: pd.DataFrame) -> pd.DataFrame:
     """Copies of the study's runs get back the achieved and measured inputs without which they would pass for new."""
 
     def as_planned(table: pd.DataFrame) -> pd.DataFrame:
-        inputs = study.settings.inputs.items()
-        return table.assign(**{k: table[f"{k}_commanded"] if given.settable else given.expected for k, given in inputs})
+        return _as_commanded(study, table).assign(**space(study).expected)
 
     fitted, runs = study.runs[seen(model, study.runs)], runs.copy()
     places = places_among(model, as_planned(runs), as_planned(fitted))

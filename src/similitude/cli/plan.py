@@ -7,6 +7,7 @@ import typer
 
 from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
 from similitude.cli.study_notes import figures, open_study, read_points, show_notes, titled
+from similitude.errors import listed
 from similitude.parallel import AS_NEEDED
 
 if TYPE_CHECKING:
@@ -43,15 +44,23 @@ def plan(
             show_notes("The study has changed since the freeze. To test a new fit, run `similitude fit --unfreeze`.")
     else:
         model = _current_model(study, workers)
+    closed = pd.concat([study.pending, studies.unreached(study, model, study.failed)])
+    unreached = studies.unreached(study, model, study.runs)
     if verify:
-        taken = pd.concat([study.pending, study.verification])
+        taken = pd.concat([closed, study.verification])
         sheet = campaign.plan_verification(model, count, space, pending=taken, failed=study.failed)
         model.save(study.model_path)
         print(f"Model {model.hash[:12]} is frozen, with a copy in {studies.freeze(study, model)}.\n")
     else:
         with progress_bar("Planning"):
             sheet = campaign.plan(
-                model, count, space, pending=study.pending, failed=study.failed, tolerance=study.tolerances
+                model,
+                count,
+                space,
+                pending=closed,
+                failed=study.failed,
+                unreached=unreached,
+                tolerance=study.tolerances,
             )
     path = study.write_sheet(sheet, model, purpose="verify" if verify else "fit", suffix=".xlsx" if xlsx else ".csv")
     _show(sheet, study)
@@ -59,6 +68,11 @@ def plan(
         print(f"Of the {count} runs asked for, only {len(sheet)} are allowed and not already pending or failed.")
     if len(study.pending):
         print(f"The plan allows for {count_of(len(study.pending), 'pending run')}. Mark any that is off as 'skipped'.")
+    if len(unreached):
+        print(
+            f"The rig missed its setting in {listed(unreached.index, 3)}. "
+            "If it cannot get there, narrow `range` or `limits`, or the tolerance will be asked of that ground too."
+        )
     if len(study.failed):
         print(f"It keeps away from {count_of(len(study.failed), 'failed run')}.")
     print(f"Wrote {path}. Fill in the results, then run `similitude {'verify' if verify else 'fit'}`.")

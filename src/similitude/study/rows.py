@@ -115,18 +115,34 @@ def note_repeats(table: pd.DataFrame, settings: Settings, notes: list[str]) -> N
         notes.append(f"The same settings and results as in an earlier row are in {listed(repeats)}. All count as runs.")
 
 
+def note_unfinished(pending: pd.DataFrame, settings: Settings, notes: list[str]) -> None:
+    """A plan neither avoids nor makes up for a pending run, so one that came to nothing must be marked."""
+    achieved = pending[[f"{name}_achieved" for name in settings.inputs]].notna().any(axis=1)
+    if len(begun := pending.index[achieved | (pending["note"] != "")]):
+        notes.append(
+            f"A note or an achieved value, but no result, is in {listed(begun)}. Plans take it as still to come. "
+            "Under `status`, write 'failed' if the rig failed there, or 'skipped' if only the reading was lost."
+        )
+
+
 def note_far_from_plan(table: pd.DataFrame, existing: pd.DataFrame, settings: Settings, notes: list[str]) -> None:
     """A slipped decimal point in an achieved value spoils the fit, and no other run is near enough to contradict it."""
     for name, given in settings.inputs.items():
         if table[name].dtype == object:
             continue
-        planned = table[f"{name}_commanded"] if given.settable else table[f"{name}_expected"]
+        planned = table[f"{name}_commanded" if given.settable else f"{name}_expected"].fillna(table[name])
         known = pd.Series([existing[name].min(), existing[name].max(), *(given.range or given.levels or ())])
         span = known.max() - known.min()
         if span > 0 and len(far := table.index[(table[name] - planned).abs() > span]):
             notes.append(
                 f"{name!r} is further from its planned value than its whole range in {listed(far)}: "
                 f"{table[name][far[0]]:g} against {planned[far[0]]:g}. Check it for a typing error or another unit."
+            )
+        beyond = (planned - planned.clip(known.min(), known.max())).abs()
+        if span > 0 and (given.range or given.levels) and len(far := table.index[beyond > span]):
+            notes.append(
+                f"{name!r} is far outside its range in {listed(far)}: {planned[far[0]]:g} against {known.min():g} to "
+                f"{known.max():g}. Check it for a typing error or another unit."
             )
 
 

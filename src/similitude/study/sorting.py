@@ -87,6 +87,7 @@ class Sorter:
         rows.refuse_strange_labels(table[live | failed], existing, self.settings, self.columns)
         rows.note_repeats(table[live & done], self.settings, self.notes)
         rows.note_far_from_plan(table[live], existing, self.settings, self.notes)
+        rows.note_unfinished(table[live & ~done & ~blank], self.settings, self.notes)
         reasons = table["note"].where(~blank, "neither all its settings nor a result")
         return {
             "runs": table[live & done & (table["purpose"] == "fit")],
