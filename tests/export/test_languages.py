@@ -1,7 +1,9 @@
 """Each format is run by the real tool that a colleague would use, and all must give the same answers."""
 
+import ctypes
 import json
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -17,6 +19,9 @@ from scipy.io import loadmat
 
 from similitude import SimilitudeError
 from similitude.export import export_model
+from similitude.export.domain import Domain
+from similitude.export.form import reduce
+from similitude.export.source import render
 
 GCC = ["gcc", "-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-O2"]
 needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
@@ -208,3 +213,32 @@ def test_fmu_without_a_compiler_says_so(model_with, tmp_path, monkeypatch):
     with pytest.raises(SimilitudeError, match="CC names 'absent-cc'"):
         export_model(model, "fmu", done.path)
     assert done.path.read_bytes() == before
+
+
+@needs_gcc
+@needs_octave
+def test_detail_along_one_input_takes_a_second_layer_in_every_language(model_with, probes, deviation_of, tmp_path):
+    def band(a, b, c):
+        return np.exp(a * b) + np.sin(2 * c + b) + 0.1 * np.sin(40 * a), 0.01, 0.01
+
+    model = model_with(dict.fromkeys("abc", (0, 1)), {"y": band})
+    points = probes(model)
+    form, _ = reduce(Domain.of(model, {}, 0.95, True), 0.1, None, None)
+    for suffix in ("py", "c", "m"):
+        (tmp_path / f"rig.{suffix}").write_text(render(f"model.{suffix}.jinja", form, [], "rig"))
+    module = runpy.run_path(str(tmp_path / "rig.py"))
+    assert len(module["_CURVES"][0]["layers"]) == 2
+    in_python = np.array(list(module["predict"](points).values())[:3])
+
+    run(*GCC, "-shared", "-fPIC", "rig.c", "-o", "rig.so", "-lm", folder=tmp_path)
+    predict, in_c = ctypes.CDLL(tmp_path / "rig.so").rig_predict, np.zeros((len(points), 3, 1))
+    for point, answers in zip(points.to_numpy().copy(), in_c, strict=True):
+        predict(*(array.ctypes for array in (point, *answers)))
+
+    np.savetxt(tmp_path / "points.txt", points)
+    script = "[y, low, high] = rig(load('points.txt')); printf('%.17g ', y, low, high)"
+    in_octave = np.array(
+        run("octave-cli", "--norc", "--no-history", "--eval", script, folder=tmp_path).split(), dtype=float
+    )
+    for answers in (in_python, in_c[..., 0].T, in_octave):
+        assert deviation_of(model, points, *answers.reshape(3, -1, 1)) < 0.1

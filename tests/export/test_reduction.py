@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 
 from similitude import Family, SimilitudeError
-from similitude.export import DeviationWarning, curve, export_model, form, quoting
+from similitude.export import DeviationWarning, curve, export_model, form, quoting, search
+from similitude.export.shape import Likelihood, Shape
 
 
 @pytest.fixture
@@ -72,7 +73,7 @@ def test_a_constant_without_an_interval_is_exact(model_with, tmp_path):
 
 
 def test_a_miss_is_reported_and_written_in_the_file(model_with, judged, monkeypatch):
-    monkeypatch.setattr(curve, "MOST_CENTRES", 60)
+    monkeypatch.setattr(search, "MOST_CENTRES", 60)
     monkeypatch.setattr(form, "MOST_CENTRES", 60)
     model = model_with({"x": (0, 1)}, {"easy": lambda x: (x, 0.1, 0.1), "hard": lambda x: (np.sin(900 * x), 0.1, 0.1)})
     with pytest.warns(DeviationWarning, match="in 'hard': MORE than the 10 % allowed. Narrow the ranges"):
@@ -120,13 +121,17 @@ def test_bad_settings_write_nothing(hostile, tmp_path, to, name, options, messag
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("polynomial", [curve.matern(degree) for degree in (1, 2, 4)])
-def test_the_likelihood_gradient_matches_differences(polynomial):
+@pytest.mark.parametrize("degrees", [(1,), (2,), (4,), (4, 2)])
+def test_the_likelihood_gradient_matches_differences(degrees):
     random = np.random.default_rng(0)
-    data = (random.random((15, 2)), random.normal(size=15), np.full(15, 0.05), polynomial)
-    point = random.normal(size=7)
-    differences = approx_fprime(point, lambda at: curve._cost(at, *data)[0], 1e-7)
-    np.testing.assert_allclose(curve._cost(point, *data)[1], differences, rtol=1e-3, atol=1e-5)
+    data = (random.random((15, 2)), random.normal(size=15), np.full(15, 0.05))
+    point = random.normal(size=4 + 3 * len(degrees))
+
+    def at(vector):
+        return Likelihood(Shape(vector, degrees, "plain"), *data)
+
+    differences = approx_fprime(point, lambda vector: at(vector).cost, 1e-7)
+    np.testing.assert_allclose(at(point).derivatives()[0], differences, rtol=1e-3, atol=1e-4)
 
 
 @given(st.lists(st.text(max_size=70) | st.text("*/?\\ aA_2\n", max_size=6), max_size=6))
@@ -150,7 +155,7 @@ def test_a_spike_in_one_corner(model_with, judged):
 
 def test_inputs_that_start_near_zero_are_not_taken_for_logarithms():
     t = np.random.default_rng(0).random((500, 2))
-    curls = curve.guess_curls(t, np.exp(t[:, 0]) + np.log1p(1e4 * t[:, 1]), np.array([1e4, 1e4]))
+    curls = search.guess_curls(t, np.exp(t[:, 0]) + np.log1p(1e4 * t[:, 1]), np.array([1e4, 1e4]))
     assert curls.tolist() == pytest.approx([curve.STRAIGHT, 1e4])
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from similitude.arrays import Array, Mask
-from similitude.export.curve import MOST_CENTRES, Curve, Link, Samples, Search, fit_curve, guess_curls
+from similitude.export.curve import Link
 from similitude.export.deviation import Deviation, try_out
 from similitude.export.domain import Domain, widths
+from similitude.export.search import MOST_CENTRES, Fitted, Samples, Search, fit_curve, guess_curls
 from similitude.parallel import Progress, run_all
 
 AIM = 0.5  # of the allowed deviation, at the points fitted: fresh ones are worse
@@ -25,16 +26,16 @@ class Band:
     A gap has a sharp valley at each run, but its square is a variance, and smooth: hence the link "sqrt".
     """
 
-    value: Curve
-    below: Curve
-    above: Curve
+    value: Fitted
+    below: Fitted
+    above: Fitted
     zero: float  # the absolute zero, from which the curves count
     ratios: bool  # whether the gaps are between logarithms
     sign: int  # -1 if the curves are of the output's mirror image, in which `below` leads to the upper bound
     limits: tuple[float, float]  # that the value and the bounds never pass
 
     @property
-    def curves(self) -> tuple[Curve, Curve, Curve]:
+    def curves(self) -> tuple[Fitted, Fitted, Fitted]:
         """The value, and the gaps to the output's lower and upper bound."""
         return (self.value, self.below, self.above) if self.sign > 0 else (self.value, self.above, self.below)
 
@@ -95,7 +96,9 @@ def reduce(
 
 def _unfinished(band: Band, share: float, samples: int) -> bool:
     centres = max(len(curve.search.rows) for curve in band.curves)
-    rough = len(band.value.polynomial) == 2  # the kernel of the lowest order won, as it does where there are spikes
+    rough = (
+        1 in band.value.search.shape.degrees
+    )  # the kernel of the lowest order won, as it does where there are spikes
     sparse = samples < min(DENSITY * centres, PLENTY_IF_ROUGH if rough else PLENTY)
     return centres < MOST_CENTRES and (share > ENOUGH or sparse)
 
