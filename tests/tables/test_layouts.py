@@ -1,5 +1,7 @@
 """What people add to a table by hand: a second table beside it, averages in it, and ditto marks."""
 
+from itertools import zip_longest
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,6 +74,32 @@ def test_tables_that_touch_are_read_one_at_a_time(saved, text):
 )
 def test_columns_that_end_early_or_have_like_names_are_one_table(saved, text):
     assert len(read_table(saved(text))) == 3
+
+
+def beside(right):
+    left = ["rig,phi,thrust", *BODY.split(), "B,0.3,31.5", "B,0.5,34.75", "B,0.6,40.5"]
+    return "".join(f"{one},{other}\n" for one, other in zip_longest(left, right.split(), fillvalue=","))
+
+
+@pytest.mark.parametrize(
+    "right", ["article,area A,1.5 B,2", "item,value Ambient,21.5 Humidity,40", "volts,load 0,1 2,99 4,203 6,298"]
+)
+def test_a_short_table_with_a_key_of_its_own_is_not_part_of_the_one_it_touches(saved, right):
+    with pytest.raises(SimilitudeError, match=r'side by side. Set columns = "A:C" or "D:E"'):
+        read_table(saved(beside(right)))
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        "T,p 310,1.5 325,1.7 371,1.8 390,2.5",
+        "by,p Ann,1.5 Ann,1.7 Bo,1.8",
+        "day,p 2024-03-01,1.5 2024-03-02,1.7",
+        "shot,p 11,1.5 12,1.7 13,1.8 14,2.5",
+    ],
+)
+def test_results_that_stop_early_are_part_of_the_table(saved, right):
+    assert read_table(saved(beside(right))).shape == (6, 5)
 
 
 @pytest.mark.parametrize("columns", ["E", "G:E", 3, "1:3"])
@@ -188,13 +216,13 @@ def test_ditto_marks_between_spaces(saved, name):
 
 
 def test_tables_under_different_titles_are_not_joined_unasked(saved):
-    path = saved("# Rig A\nx,y\n1,2\n2,5\n\n# Rig B\nx,y\n1,3\n2,7\n")
-    with pytest.raises(SimilitudeError, match=r"line 6: 'Rig B' .* last_row = 5 .* header = 7 .* header = 2"):
+    path = saved("# Day 1\nx,y\n1,2\n2,5\n\n# Day 2\nx,y\n1,3\n2,7\n")
+    with pytest.raises(SimilitudeError, match=r"line 6: 'Day 2' .* sections = true .* = false .* last_row = 5"):
         read_table(path)
     assert read_table(path, last_row=5)["y"].tolist() == [2, 5]
     assert read_table(path, header=7)["y"].tolist() == [3, 7]
     with pytest.warns(TableWarning, match="the header again"):
-        assert read_table(path, header=2)["y"].tolist() == [2, 5, 3, 7]
+        assert read_table(path, sections=False)["y"].tolist() == [2, 5, 3, 7]
     with pytest.warns(TableWarning, match="the header again"):
         assert len(read_table(saved(2 * "# Rig A\nx,y\n1,2\n2,5\n"))) == 4
 

@@ -34,6 +34,18 @@ def test_sheets_join_across_spellings_and_units(workbook):
     assert read_table(path, sheet="B").to_dict("list") == {"p (psig)": [0], "phi": [0.75]}
 
 
+def test_sheets_join_across_units_at_the_ends_of_names(workbook):
+    table = read_table(workbook({"A": [["p_kPa", "P_mW"], [100, 5]], "B": [["p_bar", "P_MW"], [2, 1e-9]]}))
+    assert table.to_dict("list") == {"p_kPa": [100, 200], "P_mW": pytest.approx([5, 1]), "sheet": ["A", "B"]}
+
+
+def test_a_sheet_without_a_unit_takes_the_others_only_if_its_numbers_fit(workbook):
+    with pytest.raises(SimilitudeError, match=r"sheet 'B', column 'eff': only some sheets give the unit '%'"):
+        read_table(workbook({"A": [["eff %"], [85]], "B": [["eff"], [0.8]]}))
+    with pytest.warns(TableWarning, match="All are taken as '%'"):
+        assert read_table(workbook({"A": [["eff %"], [85]], "B": [["eff"], [80]]}))["eff %"].tolist() == [85, 80]
+
+
 def test_sheets_in_units_of_different_kinds_are_refused(workbook):
     with pytest.raises(SimilitudeError, match="sheet 'B', column 'p': Cannot convert 'K' to 'kPa'"):
         read_table(workbook({"A": [["p [kPa]"], [1]], "B": [["p [K]"], [2]]}))

@@ -180,7 +180,7 @@ def test_an_ambiguous_file_names_the_setting_that_settles_it(saved, text, messag
         ('x,note\n1,"open\n2,b\n', "line 2: a quote"),
         ('x,note\n1,"\n2,"\n', "line 2: a quote"),
         ("x,p [kPa]\n1,2\n\nx,p [psi]\n3,4\n", "line 4, column 'x'"),
-        ("x,y\nRig A\n1,2\n\nRig B\n3,4\n", "line 2"),
+        ("x,y\nCold\n1,2\n\nHot\n3,4\n", "line 5: 'Hot' may head another table"),
         ("x,p [kPa]\nm,psi\n1,2\n", "'kPa' by its name, but 'psi'"),
         (" \n\n", "is empty"),
         (bytes(range(256)), "is not text"),
@@ -235,6 +235,17 @@ def test_a_file_past_a_limit_is_refused(saved, monkeypatch, what, limit, separat
         ("Throttle (input)", ("Throttle (input)", "")),
         ("T (min)", ("T (min)", "")),
         ("L/D", ("L/D", "")),
+        ("thrust_N", ("thrust", "N")),
+        ("eff %", ("eff", "%")),
+        ("p_bar", ("p", "bar")),
+        ("P_mW", ("P", "mW")),
+        ("thrust_kn", ("thrust", "kN")),
+        ("temp_c", ("temp", "C")),
+        ("T_deg_C", ("T", "deg_C")),
+        ("SFC_g_kWh", ("SFC", "g/kWh")),
+        ("fuel_kg_per_h", ("fuel", "kg/h")),
+        ("p_kPa_achieved", ("p_achieved", "kPa")),
+        *((name, (name, "")) for name in ["C_N", "u_bar", "p_atm", "T_c", "T_in", "Motor kW", "cost per kg", "Rig A"]),
     ],
 )
 def test_a_header_splits_only_at_a_unit(header, parts):
@@ -326,4 +337,12 @@ def test_a_label_is_a_summary_only_if_its_numbers_say_so(saved):
     ],
 )
 def test_inches_and_minutes_are_units_unless_the_table_says_otherwise(saved, head, units):
+    assert list(read_table(saved(head + "\n1,2\n")).attrs["units"].values()) == units
+
+
+@pytest.mark.parametrize(
+    ("head", "units"),
+    [("T_C,eff %", ["C", "%"]), ("Temp B,Temp C", []), ("T_C,T_F\nK,K", ["K", "K"])],
+)
+def test_a_last_letter_is_a_unit_unless_the_table_says_otherwise(saved, head, units):
     assert list(read_table(saved(head + "\n1,2\n")).attrs["units"].values()) == units

@@ -12,6 +12,7 @@ from similitude.errors import DataError
 from similitude.tables import spellings
 from similitude.tables.grid import Strings, mask, matches
 from similitude.tables.headers import name_key, quantity_key, split_header
+from similitude.tables.numerals import Numerals
 from similitude.tables.options import column_letters
 
 _MARK = re.compile(r"(?:[ _.]?\d+|[ _][A-Za-z])$")  # as in phi2, phi.1 and phi_B
@@ -74,6 +75,26 @@ def _seams(names: Sequence[str], headers: Sequence[str], cells: Sequence[Strings
         repeated = names[0] and (headers[k] == headers[0] or (again and name_key(headers[k]) == name_key(headers[0])))
         overhung = ends[0] == ends[:k].max() < ends[k:].min() and filled[:k, : ends[0]].all()
         swept = overhung and sum(len(c.filter(matches(c, spellings.NUMBER)).unique()) > 1 for c in cells[:k]) > 1
-        if repeated or swept or (again and ends[0] != ends[k] == ends[k + 1] > 0):
+        short = 1 < ends[k] == ends[k + 1] == ends[k:].max() < ends[k - 1] and filled[k : k + 2, : ends[k]].all()
+        keyed = short and _is_key(cells[k][: ends[k]], cells[:k]) and _is_measured(cells[k - 1])
+        if repeated or swept or keyed or (again and ends[0] != ends[k] == ends[k + 1] > 0):
             seams.append(k)
     return seams
+
+
+def _is_key(cells: Strings, left: Sequence[Strings]) -> bool:
+    """Whether a column starts a table, as results would not: with a name for each row, or with a sweep of its own."""
+    if len(cells.unique()) < len(cells) or any(cells.equals(other[: len(cells)]) for other in left):
+        return False
+    if (column := Numerals.of(cells)).text.all():
+        return not matches(cells, r".*\d.*").any() or any(mask(pc.is_in(cells, other)).all() for other in left)
+    steps = np.diff(column.values)
+    counts = column.values[0] > 0 and (steps == 1).all()
+    return len(steps) > 2 and not counts and bool(np.allclose(steps, steps[0], rtol=0.02, atol=0))
+
+
+def _is_measured(cells: Strings) -> bool:
+    """Whether the numbers are as irregular as results."""
+    values = Numerals.of(cells).values
+    steps = np.diff(np.unique(values[np.isfinite(values)])).astype(np.float32)
+    return 2 * len(np.unique(steps)) > max(len(cells), 4)

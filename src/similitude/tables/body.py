@@ -10,15 +10,20 @@ from similitude.arrays import Mask
 from similitude.errors import DataError
 from similitude.tables import spellings
 from similitude.tables.grid import Grid, mask, matches, shown
-from similitude.tables.headers import name_key
+from similitude.tables.headers import name_key, split_header
 from similitude.tables.layout import Layout, Row
 from similitude.tables.numerals import Numerals
 from similitude.tables.options import ReadOptions
+from similitude.tables.sections import Outline
 from similitude.tables.sheet import Lines, Remarks
-from similitude.tables.summaries import SEARCHES
+from similitude.tables.summaries import MOST_SUSPECTS, SEARCHES
 from similitude.units import is_unit
 
 _ASIDE = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
+_OTHER_HEADER = (
+    "gives the columns another order or other units than the rows above have. "
+    "Give each table a sheet or a file of its own, or set header and last_row."
+)
 
 
 @dataclass(frozen=True)
@@ -28,23 +33,32 @@ class Body:
     options: ReadOptions
     remarks: Remarks
 
-    def rows(self) -> Lines:
+    def rows(self) -> tuple[Lines, tuple[str, ...]]:
+        """The runs, and the title over each if they stand in sections."""
         grid, start = self.grid, self.layout.start
         rows = np.arange(start, len(grid))
         if (last := self.options.last_row) is not None:
             rows = self._without(rows, grid.lines[rows] > last, "past last_row", routine=True)
         rows = rows[: np.flatnonzero(grid.filled[rows]).max(initial=-1) + 1]
         rows = self._without(rows, grid.filled[rows] == 0, "empty", routine=True)
-        rows = self._without_comments(rows)
-        rows = self._without_repeats(self._without_repeats(rows, self.layout.names), self.layout.units)
+        again = self._repeats(rows, self.layout.names)
+        repeats, again = rows[again], again | self._repeats(rows, self.layout.units)
+        headers = rows[again]
+        outline = Outline(grid, self.layout, self.options, rows[~again], repeats)
+        titles = {row.index for row in outline.titles}
+        rows = self._without_comments(rows[~again], titles)
+        rows = self._without(rows, np.isin(rows, list(titles)), "titles or remarks", routine=True)
         if last is None:
             rows = self._without_footer(rows)
             for side, searches in SEARCHES.items():
                 for search in searches if len(rows) > 1 else ():
                     rows = self._without(rows, search(grid, rows), f"a summary of the rows {side}")
+        sections = outline.sections(rows)
+        self._without(headers, np.ones(len(headers), dtype=bool), "the header again", routine=bool(sections))
         if grid.separator and len(rows):
             self._check_widths(rows)
-        return rows
+        self._refuse_other_headers(rows)
+        return rows, sections
 
     def _without(self, rows: Lines, out: Mask, reason: str, *, routine: bool = False) -> Lines:
         if out.any():
@@ -52,7 +66,7 @@ class Body:
             said.append(f"Left out {self.grid.span(rows[out])}: {reason}.")
         return rows[~out]
 
-    def _without_comments(self, rows: Lines) -> Lines:
+    def _without_comments(self, rows: Lines, titles: set[int]) -> Lines:
         grid, first = self.grid, self.grid.column(0, rows)
         marked = matches(first, f"{spellings.COMMENT}|{spellings.RULE}")
         if self.layout.names and (indent := min(self.layout.names.filled, default=0)):
@@ -64,52 +78,42 @@ class Body:
         for k in np.flatnonzero(marked):
             row = Row.of(grid, rows[k], labels=labelled)
             if row.comment and self._restates_header(row):
-                raise DataError(
-                    f"{grid.place(row.index)}: {row} gives the columns another order or other units "
-                    "than the rows above have. Give each table a file of its own, or set header and last_row."
-                )
-            struck[k] = row.comment and 2 * len(row.numbers) >= len(row.filled) > 1
+                raise DataError(f"{grid.place(row.index)}: {row} {_OTHER_HEADER}")
+            struck[k] = row.is_struck and row.index not in titles
             remark[k] = (row.comment or row.is_rule) and not struck[k]
         self._without(rows, remark, "comments or ruled lines", routine=True)
         return self._without(rows[~remark], struck[~remark], "commented out")
 
-    def _restates_header(self, comment: Row) -> bool:
-        """Whether a comment heads the rows below otherwise than the table is headed, as in files joined end to end."""
-        names, units = self.layout.names, self.layout.units
-        if name_key("".join(comment.cells)) in (name_key("".join(row.cells)) for row in (names, units) if row):
-            return False
-        like_units = not comment.numbers and all(_ASIDE.fullmatch(cell) or is_unit(cell) for cell in comment.texts)
-        if units and len(comment.filled) == len(units.filled) > 1 and like_units:
-            return True
-        return names is not None and len(names.filled) > 1 and _words(comment) == _words(names)
+    def _refuse_other_headers(self, rows: Lines) -> None:
+        """As words among numbers they would be faults, but to mend those cells would leave the rows below misread."""
+        names, data = self.layout.names, self.layout.data
+        if not (names and data and (measured := data[0].numbers & names.filled)):
+            return
+        worded = rows[Numerals.of(self.grid.column(max(measured), rows)).text]
+        for row in (Row.of(self.grid, index) for index in worded[:MOST_SUSPECTS] if index < rows[-1]):
+            if not row.numbers and self._restates_header(row):
+                k = min(measured & row.filled)
+                raise DataError(f"{self.grid.place(row.index)}, column {names.cells[k]!r}: {row} {_OTHER_HEADER}")
 
-    def _without_repeats(self, rows: Lines, header: Row | None) -> Lines:
-        """Without the names or units where files that were joined end to end repeat them."""
+    def _restates_header(self, row: Row) -> bool:
+        """Whether a row heads the rows below otherwise than the table is headed, as in files joined end to end."""
+        names, units = self.layout.names, self.layout.units
+        if name_key("".join(row.cells)) in (name_key("".join(own.cells)) for own in (names, units) if own):
+            return False
+        like_units = not row.numbers and all(_ASIDE.fullmatch(cell) or is_unit(cell) for cell in row.texts)
+        if units and len(row.filled) == len(units.filled) > 1 and like_units:
+            return True
+        return names is not None and len(names.filled) > 1 and _words(row) == _words(names)
+
+    def _repeats(self, rows: Lines, header: Row | None) -> Mask:
+        """Where files that were joined end to end repeat the names or units."""
         if header is None or not self.layout.data or header.numbers or set(header.cells) <= {"", "-"}:
-            return rows
-        same = self.grid.filled[rows] == len(header.filled)
+            return np.zeros(len(rows), dtype=bool)
+        same: Mask = self.grid.filled[rows] == len(header.filled)
         for k in header.filled:
             if same.any():
                 same[same] = mask(pc.equal(self.grid.column(k, rows[same]), header.cells[k]))
-        if same.any() and header is self.layout.names and self.options.header is None:
-            self._refuse_other_titles(header, rows[same])
-        return self._without(rows, same, "the header again")
-
-    def _refuse_other_titles(self, names: Row, repeats: Lines) -> None:
-        """Tables under different titles may be of different processes."""
-        grid = self.grid
-        filled = np.flatnonzero(grid.filled)
-        earlier = [Row.of(grid, row).cells for row in filled[filled < names.index]]
-        for repeat in repeats:
-            title = Row.of(grid, filled[np.searchsorted(filled, repeat) - 1])
-            if (title.comment or len(title.filled) == 1 < len(names.filled)) and not (
-                title.is_data or title.is_rule or title.cells in earlier
-            ):
-                raise DataError(
-                    f"{grid.place(title.index)}: {title} heads another table. "
-                    f"Set last_row = {grid.lines[title.index] - 1} to read the first, or header = {grid.lines[repeat]} "
-                    f"to start at this one. If they are all one, set header = {grid.lines[names.index]}."
-                )
+        return same
 
     def _without_footer(self, rows: Lines) -> Lines:
         """Without the closing rows of words, if a gap sets them apart or they are a sentence under numbers."""
@@ -163,4 +167,4 @@ class Body:
 
 def _words(row: Row) -> list[str]:
     """Without their order, and without units."""
-    return sorted(_ASIDE.sub(" ", " ".join(row.cells)).casefold().split())
+    return sorted(_ASIDE.sub(" ", " ".join(split_header(cell)[0] for cell in row.cells)).casefold().split())

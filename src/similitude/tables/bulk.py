@@ -41,7 +41,8 @@ def read_regular(content: bytes, source: str, options: ReadOptions) -> Sheet | N
         sample = interpret(grid, options)
     except (SimilitudeError, UnicodeDecodeError):
         return None
-    if grid.spaced or not grid.separator.isascii() or sample.faults or sample.warnings or len(sample.lines) < 50:
+    irregular = sample.faults or sample.warnings or sample.sections
+    if grid.spaced or not grid.separator.isascii() or irregular or len(sample.lines) < 50:
         return None
     first = int(sample.lines[0])
     body = pa.py_buffer(content)[sum(map(len, start.splitlines(keepends=True)[: first - 1])) :]

@@ -1,9 +1,12 @@
 """Fill in the cells that stand for the one above."""
 
+from itertools import takewhile
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from similitude.arrays import Mask
 from similitude.tables import spellings
 from similitude.tables.grid import Strings, mask, matches
 
@@ -22,3 +25,21 @@ def fill_dittos(cells: Strings, stated: bool | None, *, could_be_level: bool) ->
         return cells, int(doubtful.argmax())
     sources = np.maximum.accumulate(np.where(marked, 0, np.arange(len(cells))))
     return cells.take(sources) if marked.any() else cells, None
+
+
+def fill_groups(cells: dict[str, Strings]) -> tuple[dict[str, Strings], Mask] | None:
+    """If each group's label has a row to itself, the first columns with those rows' cells filled in, and the runs."""
+    if not cells:
+        return None
+    name, first = next(iter(cells.items()))
+    heads = mask(pc.not_equal(first, ""))
+    if heads.sum() < 2 or not heads[0] or (heads[1:] & heads[:-1]).any():
+        return None
+    if matches(first, spellings.NUMBER).any() and not spellings.names_articles(name):
+        return None
+    filled = {other: mask(pc.not_equal(column, "")) for other, column in cells.items()}
+    group = list(takewhile(lambda other: (filled[other] == heads).all(), cells))
+    if any(filled[other][heads].any() for other in cells if other not in group) or len(group) == len(cells):
+        return None
+    sources = np.flatnonzero(heads)[np.cumsum(heads) - 1]
+    return {other: cells[other].take(sources) for other in group}, ~heads

@@ -16,6 +16,7 @@ from openpyxl.utils.cell import range_boundaries
 
 from similitude.errors import DataError, SimilitudeError
 from similitude.tables import spellings
+from similitude.tables.digests import without_digests
 from similitude.tables.grid import ROWS, Grid
 from similitude.tables.headers import quantity_key
 from similitude.tables.interpret import interpret
@@ -47,7 +48,7 @@ def read_workbook(content: bytes, source: str, options: ReadOptions) -> list[She
         fullest = max(failures, key=lambda name: len(grids[name].cells), default=None)
         raise DataError(f"{source} has no visible sheet that is not empty.") if fullest is None else failures[fullest]
     if not options.sheet:
-        sheets = related(sheets)
+        sheets = without_digests(related(sheets), source)
     measured = {quantity_key(name) for name in sheets[0].frame.select_dtypes("number").columns}
     for name, failure in failures.items():
         words = {quantity_key(cell) for cell in grids[name].cells[:5000].to_pylist()}

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from similitude.errors import DataError, SettingError, UnitError
+from similitude.tables.endings import split_ending
 from similitude.units import is_unit, same_unit
 
 _BRACKETED = re.compile(r"(.*\S)\s*\[([^\[\]]*)\]")
@@ -18,7 +19,8 @@ _LONGEST = 200  # characters of a header that is searched for a unit
 def split_header(header: str) -> tuple[str, str]:
     """The quantity and its unit: ("pt4", "kPa") from `pt4 [kPa]`, `pt4 (kPa)`, `pt4 (kPa, output)` or `pt4, kPa`.
 
-    Square brackets always hold a unit, unless they hold an index. Other forms count only around a familiar unit.
+    Square brackets always hold a unit, unless they hold an index. Other forms count only around a familiar unit,
+    and an ending as in `pt4_kPa` only if it could hardly be a subscript.
     """
     if len(header) <= _LONGEST:
         if (match := _BRACKETED.fullmatch(header)) and not match[2].strip().isdigit():
@@ -28,6 +30,7 @@ def split_header(header: str) -> tuple[str, str]:
             return match[1], unit.strip()
         if (match := _TRAILING.fullmatch(header)) and _is_stated_unit(match[2]):
             return match[1], match[2]
+        return split_ending(header)
     return header, ""
 
 
@@ -54,6 +57,9 @@ def column_names(headers: Sequence[str], units_row: Sequence[str], source: str) 
     for word, opposite in _UNITS_OR_WORDS.items():
         if not any(header.casefold().endswith(f"({opposite})") for header in headers):
             parts = [(h, word) if h.endswith(f"({word})") else part for h, part in zip(headers, parts, strict=True)]
+    # Beside `Temp A`, `Temp C` is a third probe.
+    lettered = {h[:-1] for h, (_, unit) in zip(headers, parts, strict=True) if not unit and re.search("[ _][A-Z]$", h)}
+    parts = [(h, "") if h[:-1] in lettered else part for h, part in zip(headers, parts, strict=True)]
     short = [name if header.endswith("]") else header for header, (name, _) in zip(headers, parts, strict=True)]
     counts = Counter(short)
     names = [name if counts[name] == 1 else header for name, header in zip(short, headers, strict=True)]
@@ -63,9 +69,10 @@ def column_names(headers: Sequence[str], units_row: Sequence[str], source: str) 
             f"{source}: columns {places} are each named {repeated[0]!r}. Rename them, or set names = [...]."
         )
     units = {}
-    for name, (_, unit), cell in zip(names, parts, units_row or [""] * len(names), strict=True):
+    for header, name, (_, unit), cell in zip(headers, names, parts, units_row or [""] * len(names), strict=True):
         under = cell[1:-1].strip() if re.fullmatch(r"\[.*\]|\([^()]*(\([^()]*\))?\)", cell) else cell
-        if unit in _UNITS_OR_WORDS and under not in ("", "-") and name.endswith(")"):
+        doubtful = (unit in _UNITS_OR_WORDS and name.endswith(")")) or re.search("[ _][A-Za-z]$", header)
+        if doubtful and under not in ("", "-"):
             unit = ""
         if unit and under not in ("", "-") and not same_unit(unit, under):
             raise UnitError(f"{source}: column {name!r} is in {unit!r} by its name, but {under!r} by the row of units.")

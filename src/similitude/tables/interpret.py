@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from similitude.errors import DataError
+from similitude.errors import DataError, listed
 from similitude.tables import spellings
 from similitude.tables.blocks import refuse_side_by_side
 from similitude.tables.body import Body
 from similitude.tables.decimals import settle
-from similitude.tables.dittos import fill_dittos
+from similitude.tables.dittos import fill_dittos, fill_groups
 from similitude.tables.grid import SPACES, Grid, Strings, mask, matches, shown
 from similitude.tables.headers import column_names, given_names, name_key
 from similitude.tables.layout import HEAD, Layout, Row, find_layout
@@ -37,8 +37,12 @@ def interpret(grid: Grid, options: ReadOptions, *, name: str = "", notes: Sequen
         grid = grid.cropped(options.places)
     layout = find_layout(grid, options)
     _note_layout(grid, layout, options, remarks)
-    rows = Body(grid, layout, options, remarks).rows()
+    rows, sections = Body(grid, layout, options, remarks).rows()
     cells, units = _named_cells(grid, layout, rows, options, remarks)
+    if options.sections is not False and not sections and (grouped := fill_groups(cells)):
+        named, runs = grouped
+        remarks.notes.append(f"Filled in {listed(map(repr, named))} from the row that heads each group.")
+        cells, rows = {name: column.filter(runs) for name, column in (cells | named).items()}, rows[runs]
     faults = {}
     for column in cells:
         filled, doubt = fill_dittos(cells[column], options.ditto, could_be_level=not _IDENTIFIER.fullmatch(column))
@@ -72,7 +76,8 @@ def interpret(grid: Grid, options: ReadOptions, *, name: str = "", notes: Sequen
             if column in parsed:
                 _note_text(column, parsed[column], remarks)
     frame = pd.DataFrame(columns, copy=False)
-    return Sheet(frame, grid.lines[rows], units, name, "sheet", tuple(remarks.notes), tuple(remarks.warnings), faults)
+    said = tuple(remarks.notes), tuple(remarks.warnings)
+    return Sheet(frame, grid.lines[rows], units, name, "sheet", *said, faults, sections)
 
 
 def _note_layout(grid: Grid, layout: Layout, options: ReadOptions, remarks: Remarks) -> None:

@@ -56,6 +56,11 @@ class Row:
         return tuple(filter(None, self.cells))
 
     @property
+    def is_struck(self) -> bool:
+        """Whether it is a run that was commented out."""
+        return self.comment and 2 * len(self.numbers) >= len(self.filled) > 1
+
+    @property
     def is_rule(self) -> bool:
         return not self.texts or (any(map(_RULE.fullmatch, self.texts)) and bool(_RULE.fullmatch("".join(self.texts))))
 

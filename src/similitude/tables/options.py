@@ -24,6 +24,7 @@ class ReadOptions:
     missing: Sequence[str] = ()  # more spellings of an empty cell, such as "-999"
     text: Sequence[str] = ()  # columns to keep as text
     ditto: bool | None = None  # whether a ditto mark, or "same", stands for the cell above
+    sections: bool | None = None  # whether titles among the rows head tables of their own, or are remarks
 
     def __post_init__(self) -> None:
         for name in ("sheet", "names", "missing", "text"):
@@ -33,7 +34,7 @@ class ReadOptions:
         for name in ("header", "last_row"):
             row = getattr(self, name)
             self._check(name, row is None or (type(row) is int and row >= 0), "a line number, counted from 1")
-        for name in ("units_row", "ditto"):
+        for name in ("units_row", "ditto", "sections"):
             self._check(name, getattr(self, name) in (None, True, False), "true or false")
         self._check("columns", self.columns is None or bool(self.places), 'the first and last letter, such as "E:G"')
         self._check("decimal", self.decimal in (None, ".", ","), '"." or ","')

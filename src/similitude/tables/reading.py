@@ -14,6 +14,7 @@ from similitude.tables.delimited import decode, split_cells, split_lines
 from similitude.tables.interpret import interpret
 from similitude.tables.limits import check_size
 from similitude.tables.options import ReadOptions
+from similitude.tables.sections import split
 from similitude.tables.selection import join
 from similitude.tables.sheet import Sheet
 from similitude.tables.tecplot import is_tecplot, read_tecplot
@@ -39,14 +40,15 @@ class TableWarning(UserWarning):
 def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     """Read CSV or other text, an Excel workbook, Tecplot ASCII, a MATLAB file or Parquet, with numbers as numbers.
 
-    Several sheets, zones or MATLAB structs become one table, with a last column `sheet`, `zone` or `variable` that
-    names each row's. `frame.attrs["units"]` holds the units by column, and `frame.attrs["notes"]` what was skipped
-    or guessed. A header `pt4 [kPa]` gives the column `pt4`; any other header is kept whole.
+    Several sheets, sections, zones or MATLAB structs become one table, with a last column `sheet`, `section`, `zone`
+    or `variable` that names each row's. `frame.attrs["units"]` holds the units by column, and `frame.attrs["notes"]`
+    what was skipped or guessed. A header `pt4 [kPa]` gives the column `pt4`; any other header is kept whole.
 
     Args:
         path: The file.
         **options: What settles an ambiguous file: `sheet`, `header`, `names`, `units_row`, `last_row`, `columns`,
-            `separator`, `decimal`, `encoding`, `missing`, `text` and `ditto`. An error names the one that it needs.
+            `separator`, `decimal`, `encoding`, `missing`, `text`, `ditto` and `sections`. An error names the one that
+            it needs.
     """
     sheets = read_sheets(path, **options)
     if faults := [fault for sheet in sheets for fault in sheet.faults.values()]:
@@ -75,7 +77,7 @@ def read_sheets(path: str | PathLike[str], **options: Any) -> tuple[Sheet, ...]:
         from similitude.tables.matlab import read_matlab as read
     else:
         read = _read_text
-    return tuple(read(content, source, settings))
+    return tuple(split(read(content, source, settings)))
 
 
 def _content(file: Path, source: str) -> bytes:

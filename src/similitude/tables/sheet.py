@@ -21,10 +21,11 @@ class Sheet:
     lines: Lines  # each row's line in the file or row in the sheet, from 1
     units: dict[str, str] = field(default_factory=dict)  # as spelled, for the columns that state one
     name: str = ""  # empty where the format has no names
-    kind: str = "sheet"  # or "zone" or "variable"
+    kind: str = "sheet"  # or "section", "zone" or "variable"
     notes: tuple[str, ...] = ()  # what was guessed, and what was skipped as a title or comment
     warnings: tuple[str, ...] = ()  # what was left out although it might have been data
     faults: dict[str, str] = field(default_factory=dict)  # by column, a message that names file, row and value
+    sections: tuple[str, ...] = ()  # the title over each row, until the sheet is split at them
 
 
 @dataclass(frozen=True)

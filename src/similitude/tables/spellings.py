@@ -25,6 +25,11 @@ RULE = r"[-=_*+:|`~ ]{3,}|```\w*"
 DITTOS = (*'"“”„″〃', "''", '-"-', "-,,-", "ditto", "dito", "idem", "as above", "same as above", "same")
 DITTO = "|".join(map(re.escape, DITTOS))
 UNSAVED = "(a formula without its result)"
+RIG = "(?:test[ _]?)?(?:rig|article|process|specimen|prototype|prüfstand|prüfling)"
+ARTICLE = (  # these may also be a part of the rig, or one of its settings
+    f"{RIG}|build|variant|design|model|config(?:uration)?|unit|engine|motor|combustor|nozzle|prop(?:eller)?|rotor|"
+    "pump|fan|compressor|turbine|hull|wing"
+)
 
 _NUMBER = re.compile(NUMBER, re.IGNORECASE | re.ASCII)
 _EMPTY = re.compile(EMPTY, re.IGNORECASE)
@@ -52,6 +57,11 @@ def numbers_among(cells: Iterable[str]) -> list[float]:
 
 def is_empty(cell: str) -> bool:
     return _EMPTY.fullmatch(cell) is not None
+
+
+def names_articles(header: str, words: str = ARTICLE) -> bool:
+    """Whether a column is called `rig`, `Engine no.` or the like."""
+    return re.fullmatch(rf"(?:{words})(?:[ _]?(?:id|no\.?|name|#))?", header, re.IGNORECASE) is not None
 
 
 def is_comment(cell: str) -> bool:

@@ -85,7 +85,7 @@ def _unlabelled(grid: Grid, rows: Lines) -> Mask:
     heads = grid.column(min(Row.of(grid, rows[0]).filled), rows)
     headless = matches(heads, "")
     headless &= 2 * headless.sum() < len(rows)  # where only a group's first run is named, an empty cell says nothing
-    opens = np.r_[True, grid.filled[rows[1:] - 1] == 0]
+    opens = np.r_[True, np.diff(rows) > 1]
     closes = np.r_[opens[1:], True]
     tail = np.arange(len(rows)) >= len(rows) - TAIL
     renamed = np.r_[True, mask(pc.not_equal(heads[1:], heads[:-1]))]
