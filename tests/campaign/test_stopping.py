@@ -75,3 +75,19 @@ def test_every_output_with_a_tolerance_must_meet_it(existing, measure):
 def test_a_missing_or_mistyped_tolerance_is_named(model, tolerance, message):
     with pytest.raises(SimilitudeError, match=message):
         advise(model, tolerance)
+
+
+def test_a_slip_that_the_model_keeps_is_named_and_counts_once(family, measure):
+    runs = measure(family.schema.sample(12), noise=0.002)
+    assert advise(family.migrate(runs), "0.001 %").outputs["y"].contradicted is None
+    runs.loc[5, "y"] *= 1.03
+    advice = advise(model := family.migrate(runs), "0.3 %")
+    assert not model.leave_one_out("y")["suspect"].any()
+    assert advice.outputs["y"].contradicted == 5
+    assert str(advice).startswith("Before planning more, check y in row 5.")
+    assert 0.3 * advice.outputs["y"].estimate < 3  # per cent: no more than the slip itself
+
+
+def test_readings_of_zero_leave_no_bound_though_none_is_predicted(family):
+    advice = advise(family.migrate(family.schema.sample(6).assign(y=0.0)), "1 %")
+    assert str(advice).startswith("Change the tolerance of y.")

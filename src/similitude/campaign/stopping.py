@@ -4,7 +4,7 @@ Error means the gap between a prediction and a fresh measurement, over the regio
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,7 @@ CONFIDENCE = 0.9
 WORST_CASE = 2.5  # the largest error, in standard deviations at the least certain point
 UNSEEN = 1.5  # on the error that is not noise, for features that lie between the runs; set on simulated campaigns
 CLIPPED_SURPRISE = 4.0  # standard deviations: the most that a miss of a clipped interval counts for
+CONTRADICTED = 8.0  # standard deviations: on the benchmark's families, only a slip was missed by as many
 MOSTLY = 0.6  # noise is blamed once it is this share of the error
 FAST, USUAL, SLOW = 3.5, 1.2, 0.45  # the error falls as the number of runs to about these powers
 FARTHEST_FORECAST = 500  # runs
@@ -48,11 +49,12 @@ class Standing:
     likely_runs: int | None = None  # within `more_runs`; None if there is no telling
     crosses_zero: bool = False  # or comes close enough to it to swell a share of the reading
     unmeasured: float = 0.0  # the share of the region that is left out, since runs there do not give this output
+    contradicted: int | str | None = None  # a run that the model learns from, though the others rule its reading out
 
     @property
     def unbounded(self) -> bool:
         """Whether the error is a share of a reading of exactly zero, so that no forecast of runs means anything."""
-        return self.state == "more runs" and self.crosses_zero and self.estimate == np.inf
+        return self.state in ("more runs", "too noisy") and self.crosses_zero and self.estimate == np.inf
 
     def __str__(self) -> str:
         if self.unbounded:
@@ -70,6 +72,8 @@ class Standing:
         hint = f" Its readings pass near zero, {NO_ERROR}"
         if self.unmeasured:
             text += " " + accuracy.leaves_out("This", self.unmeasured, f"the runs do not give {self.output}")
+        if self.contradicted is not None:
+            text += f" The other runs contradict the reading in row {self.contradicted}, and these figures include it."
         return f"{self.output}: {text}{hint if self.crosses_zero and self.state != 'done' else ''}"
 
 
@@ -100,6 +104,8 @@ class Advice:
             return "Stop: the tolerance is met. Freeze the model, and verify it on runs that it has not seen."
         if hopeless := [name for name, standing in self.outputs.items() if standing.unbounded]:
             return f"Change the tolerance of {listed(hopeless, 5)}. The readings reach zero, {NO_ERROR}"
+        if odd := [f"{k} in row {s.contradicted}" for k, s in self.outputs.items() if s.contradicted is not None]:
+            return f"Before planning more, check {listed(odd, 5)}. Correct, exclude or repeat each, and fit again."
         sentences = []
         if self._in("more runs") or self._in("too few runs"):
             sentences.append(f"Go on: the tolerance needs {_more(self.more_runs, self.likely_runs)}.")
@@ -137,7 +143,9 @@ def _standing(model: Model, name: str, tolerance: Tolerance, measured: pd.DataFr
     sound = ~left_out["suspect"].to_numpy(dtype=bool)
     missed = accuracy.shares(tolerance, left_out["predicted"] - left_out["measured"], left_out["measured"], values)
     flat = accuracy.foretold(model, name, left_out["predicted"], left_out["measured"])
-    widening = _widening(left_out[sound & ~flat])
+    judged, fitted = left_out[sound & ~flat], model.predict(_runs_with(model, name)[sound & ~flat])
+    # A run that has already widened the model's own interval must not widen it again.
+    widening = _widening(_surprises(judged, accuracy.deviation(fitted, f"{name}_lower", f"{name}_upper")))
     total, unknown = (
         widening * accuracy.deviation(band, f"{name}_lower", f"{name}_upper") for band in (measured, curve)
     )
@@ -160,8 +168,16 @@ def _standing(model: Model, name: str, tolerance: Tolerance, measured: pd.DataFr
     elif bound <= 1:
         state = "check suspects" if (rms(missed) if tolerance.statistic == "rms" else missed.max()) > 1 else "done"
     more, likely = ((0, 0), 0) if state in ("done", "check suspects") else _forecast(noise, excess, runs, fewest)
-    crosses = tolerance.basis == "reading" and _nears_zero(values, doubt)
-    return Standing(name, tolerance, state, len(left_out), estimate, bound, noise, more, likely, crosses)
+    crosses = tolerance.basis == "reading" and (estimate == np.inf or _nears_zero(values, doubt))
+    odd = _contradicted(judged) if state in ("more runs", "too noisy") else None
+    return Standing(
+        name, tolerance, state, len(left_out), estimate, bound, noise, more, likely, crosses, contradicted=odd
+    )
+
+
+def _runs_with(model: Model, name: str) -> pd.DataFrame:
+    """In the order of `leave_one_out`."""
+    return model.runs[model.runs[name].notna()]
 
 
 def _nears_zero(values: Array, shares: Array) -> bool:
@@ -170,15 +186,26 @@ def _nears_zero(values: Array, shares: Array) -> bool:
     return bool(values.min() <= 0 <= values.max() or rms(shares[small]) > 10 * rms(shares[~small]))
 
 
-def _widening(left_out: pd.DataFrame) -> float:
-    """How much wider the intervals had to be, for the runs that were left out. A lucky few do not narrow them."""
+def _surprises(left_out: pd.DataFrame, least: Array | float = 0.0) -> "pd.Series[float]":
+    """By run, its miss in standard deviations, which are taken to be at `least` so large."""
     errors = (left_out["predicted"] - left_out["measured"]).to_numpy()
-    deviations = accuracy.deviation(left_out, "lower", "upper")
+    deviations = np.maximum(accuracy.deviation(left_out, "lower", "upper"), least)
     # An interval that a plateau cuts short may have no width left, and a miss of it would widen the rest without end.
     room = np.minimum(left_out["upper"] - left_out["predicted"], left_out["predicted"] - left_out["lower"])
     clipped = room <= 1e-8 * left_out["measured"].abs().max()
     deviations = np.maximum(deviations, np.where(clipped, np.abs(errors) / CLIPPED_SURPRISE, 0))
-    surprises = errors[deviations > 0] / deviations[deviations > 0]
+    wide = deviations > 0
+    return pd.Series(np.abs(errors[wide]) / deviations[wide], left_out.index[wide])
+
+
+def _contradicted(left_out: pd.DataFrame) -> int | str | None:
+    """A slip too small for the method to set aside can still spoil the fit. It also makes its neighbours look odd."""
+    surprises = _surprises(left_out)
+    return cast("int | str", surprises.idxmax()) if surprises.max() > CONTRADICTED else None
+
+
+def _widening(surprises: "pd.Series[float]") -> float:
+    """How much wider the intervals had to be, for the runs that were left out. A lucky few do not narrow them."""
     return max(1.0, float(np.sqrt((TRUST + (surprises**2).sum()) / (TRUST + len(surprises)))))
 
 

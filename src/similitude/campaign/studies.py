@@ -87,7 +87,7 @@ def unreached(study: Study, model: Model, runs: pd.DataFrame) -> pd.DataFrame:
     """The settings that were asked for, of the runs that came too far from them to stand for them."""
     asked = _as_commanded(study, runs)
     gaps = encoded(model, asked, "runs") - encoded(model, runs, "runs")
-    return asked[(abs(gaps) > ON_SETTING).any(axis=1)]
+    return asked.iloc[abs(gaps).max(axis=1) > ON_SETTING]
 
 
 def _as_commanded(study: Study, runs: pd.DataFrame) -> pd.DataFrame:

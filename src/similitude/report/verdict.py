@@ -212,7 +212,7 @@ class Verdict:
         if state == "done":
             so_far = " There are too few so far." if self.verification else ""
             return Step("Verify it", f"Confirm it on runs that it has not seen.{so_far}", "plan --verify")
-        if state == "check suspects":
+        if state == "check suspects" or any(each.contradicted is not None for each in self.advice.outputs.values()):
             return Step("Check the suspect runs", advice)
         if state == "too noisy" or (self.worst.standing and self.worst.standing.unbounded):
             return Step("Rethink the tolerance", advice)
