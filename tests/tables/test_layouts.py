@@ -174,6 +174,23 @@ def test_a_run_that_is_a_mean_or_sum_by_design_or_luck_is_kept(saved, rows):
     assert len(read_table(saved("x,y\n" + rows.replace(" ", "\n")))) == len(rows.split())
 
 
+@pytest.mark.parametrize("row", ["Accuracy (±),0.01,0.5\n", "Std dev,0.25,11.8\n", "Channel,101,102\n"])
+def test_rows_that_describe_the_columns_are_not_runs(saved, row):
+    clean = read_table(saved(RUNS + MORE))
+    for text in (NAMES + row + BODY + MORE, RUNS + MORE + row):
+        with pytest.warns(TableWarning, match="a description of the columns"):
+            pd.testing.assert_frame_equal(read_table(saved(text)), clean)
+
+
+def test_a_word_among_numbered_runs_is_suspect_only_if_its_values_lie_beyond_theirs(saved):
+    runs = "run,x,y\n1,0.2,11.5\n2,0.4,14.25\n3,0.9,20.5\n"
+    with pytest.raises(SimilitudeError, match=r"line 5: 'Gain 2 50' may not be a run.* last_row = 5 to keep it"):
+        read_table(saved(runs + "Gain,2,50\n"))
+    assert len(read_table(saved(runs + "Gain,2,50\n"), last_row=5)) == 4
+    assert len(read_table(saved(runs + "repeat,0.9,20.25\n"))) == 4
+    assert len(read_table(saved("shape,x\nchannel,1\npipe,2\npipe,3\nchannel,5\n"))) == 4
+
+
 def test_means_at_either_end_of_a_long_table_are_seen(saved):
     table = pd.DataFrame(np.random.default_rng(0).random((9000, 2)), columns=["x", "y"])
     with pytest.raises(SimilitudeError, match=r"line 9002: .* means or sums"):

@@ -29,6 +29,7 @@ def table(request, saved, workbook):
         f"{NAMES}Rig A,,\n{A}Rig B,,\n{B}",
         f"{NAMES}\nRig A\n\n{A}\nRig B\n\n{B}",
         f"{NAMES}# Rig A\n{A}# cooled down\n# Rig B\n{B}",
+        f"{NAMES}# Rig = A\n{A}# Rig: B\n{B}",
         f"{NAMES}--- Rig A ---\n{A}--- Rig B ---\n{B}",
         f"{NAMES},Rig A,\n{A},Rig B,\n{B}",
         f"{NAMES},-,N\nRig A\n{A}Rig B\n{B}",
@@ -63,6 +64,7 @@ def test_sections_between_spaces_keep_their_lines(saved):
         (f"{NAMES}Engine on\n{A}Engine off\n{B}", "Engine on", "Engine off"),
         (f"{NAMES}Rig A (day 1)\n{A}Rig A (day 2)\n{B}", "Rig A (day 1)", "Rig A (day 2)"),
         (f"{NAMES}Rig A\nMach 2\n{A}Mach 3\n{B}", "Rig A/Mach 2", "Rig A/Mach 3"),
+        (f"Rig 4\n{NAMES}{A}# pump 2 (restarted)\n{B}", "Rig 4", "pump 2 (restarted)"),
         (f"{NAMES}{A}Rig B\n{B}", "untitled", "Rig B"),
     ],
 )

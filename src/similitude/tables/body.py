@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from similitude.arrays import Mask
 from similitude.errors import DataError
 from similitude.tables import spellings
+from similitude.tables.annotations import find_annotations
 from similitude.tables.grid import Grid, mask, matches, shown
 from similitude.tables.headers import name_key, split_header
 from similitude.tables.layout import Layout, Row
@@ -21,7 +22,7 @@ from similitude.units import is_unit
 
 _ASIDE = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
 _OTHER_HEADER = (
-    "gives the columns another order or other units than the rows above have. "
+    "gives the columns other names, another order or other units than the rows above have. "
     "Give each table a sheet or a file of its own, or set header and last_row."
 )
 
@@ -53,6 +54,8 @@ class Body:
             for side, searches in SEARCHES.items():
                 for search in searches if len(rows) > 1 else ():
                     rows = self._without(rows, search(grid, rows), f"a summary of the rows {side}")
+            if len(rows) > 1:
+                rows = self._without(rows, find_annotations(grid, rows), "a description of the columns")
         sections = outline.sections(rows)
         self._without(headers, np.ones(len(headers), dtype=bool), "the header again", routine=bool(sections))
         if grid.separator and len(rows):
@@ -91,7 +94,8 @@ class Body:
             return
         worded = rows[Numerals.of(self.grid.column(max(measured), rows)).text]
         for row in (Row.of(self.grid, index) for index in worded[:MOST_SUSPECTS] if index < rows[-1]):
-            if not row.numbers and self._restates_header(row):
+            renames = measured <= row.filled and len({row.cells[k] for k in measured}) == len(measured) > 1
+            if not row.numbers and (renames or self._restates_header(row)):
                 k = min(measured & row.filled)
                 raise DataError(f"{self.grid.place(row.index)}, column {names.cells[k]!r}: {row} {_OTHER_HEADER}")
 
@@ -101,7 +105,7 @@ class Body:
         if name_key("".join(row.cells)) in (name_key("".join(own.cells)) for own in (names, units) if own):
             return False
         like_units = not row.numbers and all(_ASIDE.fullmatch(cell) or is_unit(cell) for cell in row.texts)
-        if units and len(row.filled) == len(units.filled) > 1 and like_units:
+        if units and len(row.filled) == len(units.filled) > (1 if row.comment else 0) and like_units:
             return True
         return names is not None and len(names.filled) > 1 and _words(row) == _words(names)
 

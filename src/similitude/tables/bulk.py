@@ -14,6 +14,7 @@ import pyarrow.csv
 
 from similitude.errors import SimilitudeError
 from similitude.tables import spellings
+from similitude.tables.annotations import ANNOTATION
 from similitude.tables.delimited import split_cells, split_lines
 from similitude.tables.grid import SPACES, matches
 from similitude.tables.interpret import interpret, text_column
@@ -24,7 +25,9 @@ from similitude.tables.summaries import LABEL, may_hold_summary
 from similitude.tables.tecplot import is_tecplot
 
 START = 100_000  # bytes
-_IRREGULAR = rf"{spellings.COMMENT}|{spellings.RULE}|{LABEL}|{spellings.DITTO}|.*[\"\r\n].*|{spellings.NUMBER}"
+_IRREGULAR = (
+    rf"{spellings.COMMENT}|{spellings.RULE}|{LABEL}|{ANNOTATION}|{spellings.DITTO}|.*[\"\r\n].*|{spellings.NUMBER}"
+)
 
 
 def read_regular(content: bytes, source: str, options: ReadOptions) -> Sheet | None:

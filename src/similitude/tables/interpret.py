@@ -203,6 +203,11 @@ def _fault(name: str, column: Numerals, to_fractions: bool) -> tuple[int, str] |
     if to_fractions and (bare := ~column.percent & (abs(column.values) > 1)).any():
         row = int(bare.argmax())
         return row, f"{shown(column.cells[row].as_py())} has no % sign, as others have. Add it, or head the column [%]."
+    if not to_fractions and column.percent.any():
+        sizes = abs(column.values)
+        if (bare := ~column.percent & (sizes > 0) & (sizes <= min(1, sizes[column.percent].min() / 10))).any():
+            row = int(bare.argmax())
+            return row, f"{shown(column.cells[row].as_py())} may be a fraction, among percentages. Give it a % sign."
     return None
 
 

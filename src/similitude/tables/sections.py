@@ -18,10 +18,11 @@ from similitude.tables.sheet import Lines, Sheet
 
 # "Rig A", "Engine no. 2" or "Rig B (long nozzle)", but not "Engine off" or "Rig A was cleaned".
 _NAMED = re.compile(
-    rf"((?:{spellings.ARTICLE})(?:[ :=#_-]+(?:no\.? ?)?|(?=\d))(?:[a-z]|[ivx]+|[\w.-]*\d\w*))"
-    r"(?: ?[(,:;] ?.*| [-–—] .*)?",
+    rf"(?P<article>(?P<kind>{spellings.ARTICLE})(?:[ :=#_-]+(?:no\.? ?)?|(?=\d))(?:[a-z]|[ivx]+|[\w.-]*\d\w*))"
+    r"(?: ?[(,:;][^/]*| [-–—] [^/]*)?",
     re.IGNORECASE,
 )
+_LABELLED = re.compile(r"^([^\W\d]+) ?[:=] ?")  # as in "rig = A"
 _NO_TITLE = rf"{spellings.NUMBER}|{spellings.NO_NUMBER}|{spellings.RULE}|{spellings.DITTO}|\d+[a-z*]"
 _PREAMBLE = 50  # rows above the names that may hold the first title
 
@@ -61,11 +62,11 @@ class Outline:
             return ()
         if not self.options.sections and self._has_articles(runs):
             return ()
-        titles = [row for row in titles if _article(row) or not self._is_in_preamble(row)]
-        named = [row for row in (*self._above, *titles) if _article(row)]
+        preamble = {row.texts for row in self._above}
+        titles = [row for row in titles if _is_article(row) or row.texts not in preamble]
         echoes = {row.index for row in self._over_repeats}
-        if any(row.index > runs[0] for row in named):
-            chosen = [row for row in titles if _article(row) or not (row.comment or row.index in echoes)]
+        if any(row.index > runs[0] and _is_article(row) for row in titles):
+            chosen = [row for row in titles if _is_article(row) or not (row.comment or row.index in echoes)]
         elif self.options.sections or any(row.index < runs[0] for row in titles):
             chosen = titles
         else:
@@ -77,9 +78,7 @@ class Outline:
         names = _headings([*first, *chosen], runs)
         if len(set(names)) == 1:
             return ()
-        articles = {_text(row): _article(row) for row in (*first, *chosen)}
-        clear = set(names) <= set(articles) and all(articles.values()) and len({*articles.values()}) == len(articles)
-        if clear or self.options.sections:
+        if self.options.sections or _name_articles(names):
             return names
         title = next(row for row in chosen if row.index > runs[0])
         raise DataError(
@@ -121,8 +120,8 @@ class Outline:
         if row.comment:
             header = {name_key("".join(each.cells)) for each in (self.layout.names, self.layout.units) if each}
             return not _is_struck(row) and name_key("".join(row.cells)) not in header
-        if _article(row) or self.grid.spaced:
-            return bool(_article(row)) or not row.numbers
+        if _is_article(row) or self.grid.spaced:
+            return _is_article(row) or not row.numbers
         if row.numbers:
             return self._numbered and _NAMED.fullmatch(row.texts[0]) is not None
         measured = frozenset().union(*(run.numbers for run in self.layout.data))
@@ -142,12 +141,9 @@ class Outline:
         columns = (self.grid.column(k, runs).unique() for k in places)
         return any(len(column) > 1 and not matches(column, "").any() for column in columns)
 
-    def _is_in_preamble(self, row: Row) -> bool:
-        return any(row.texts == other.texts for other in self._above)
-
     def _first_title(self, second: Row) -> list[Row]:
         """Of the rows above the names, the last that is like the second title; or else the last that is a title."""
-        alike = [row for row in self._above if _article(row)] if _article(second) else []
+        alike = [row for row in self._above if _is_article(row)] if _is_article(second) else []
         alike = alike or [row for row in self._above if _opens(row, _text(second).split()[:1])]
         return (alike or [row for row in self._above if not row.numbers and _text(row)])[-1:]
 
@@ -177,27 +173,33 @@ def _headings(titles: Sequence[Row], runs: Lines) -> tuple[str, ...]:
     names = np.full(len(runs), "untitled", dtype=object)
     parts: list[str] = []
     for start, rows in groups.items():
-        rows = rows[-1:] if all(map(_article, rows)) else rows  # those before it have no runs
-        parts = [*([] if _article(rows[0]) else parts[: -len(rows)]), *map(_text, rows)]
+        rows = rows[-1:] if all(map(_is_article, rows)) else rows  # those before it have no runs
+        parts = [*([] if _is_article(rows[0]) else parts[: -len(rows)]), *map(_text, rows)]
         names[start:] = "/".join(parts)
     return tuple(names)
 
 
 def _text(row: Row) -> str:
     """Without the rules and brackets that adorn it."""
-    cells = [" ".join(cell.strip("-=*_~#[]<>: ").split()) for cell in row.texts]
+    cells = [" ".join(_LABELLED.sub(r"\1 ", cell).strip("-=*_~#[]<>: ").split()) for cell in row.texts]
     return (", " if _NAMED.fullmatch("".join(cells[:1])) else " ").join(filter(None, cells))
 
 
-def _article(row: Row) -> str:
-    """The article that a title names. `Rig A, 0.5` is a run, but `Rig, 2` is a title."""
-    named = _NAMED.fullmatch(_text(row))
+def _is_article(row: Row) -> bool:
+    """Whether a title names one. `Rig A, 0.5` is a run, but `Rig, 2` is a title."""
     numbered = len(row.texts) == 2 and row.texts[1].isdigit() and not _NAMED.fullmatch(row.texts[0])
-    return name_key(named[1]) if named and (numbered or not row.numbers) else ""
+    return _NAMED.fullmatch(_text(row)) is not None and (numbered or not row.numbers)
+
+
+def _name_articles(names: Collection[str]) -> bool:
+    """Whether each name is that of another article, all of one kind."""
+    named = [match for name in set(names) if (match := _NAMED.fullmatch(name))]
+    kinds, articles = ({name_key(match[part]) for match in named} for part in ("kind", "article"))
+    return len(kinds) == 1 and len(articles) == len(set(names))
 
 
 def _is_struck(row: Row) -> bool:
-    return row.is_struck and not _article(row)
+    return row.is_struck and not _is_article(row)
 
 
 def _opens(row: Row, words: Collection[str]) -> bool:
