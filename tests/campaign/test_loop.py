@@ -280,3 +280,17 @@ def test_the_loop_stops_once_a_share_of_zero_leaves_the_error_unbounded(either_f
     assert "use '% of full scale'" in str(outcome)
     assert loop(either_family, from_rest, "2 %", **given).spent == outcome.spent
     assert loop(either_family, from_rest, "25 % of full scale", **given).verified
+
+
+@pytest.mark.parametrize(("lasting", "ending"), [(False, "verified"), (True, "suspects")])
+def test_a_suspect_run_is_repeated_once_and_does_not_use_up_the_budget(family, tmp_path, lasting, ending):
+    calls = []
+
+    def glitching(run):
+        calls.append(run)
+        wrong = len(calls) == 3 or (lasting and calls[2:3] == [run])
+        return solver()(run)["y"] * (10 if wrong else 1)
+
+    outcome = loop(family, glitching, "1 %", budget=30, journal=tmp_path / "j.json", batch=2)
+    assert (outcome.ending, calls.count(calls[2])) == (ending, 2)
+    assert outcome.spent < 20

@@ -58,6 +58,8 @@ def test_a_suspect_run_must_be_settled_before_stopping(either_family, measure):
     assert advise(family.migrate(runs), "3 %").done
     runs.loc[5, "y"] *= 10
     assert advise(family.migrate(runs), "3 %").outputs["y"].state == "check suspects"
+    repeated = pd.concat([runs, measure(runs.loc[[5]] + 0.002)], ignore_index=True)
+    assert advise(family.migrate(repeated), "3 %").done
 
 
 def test_every_output_with_a_tolerance_must_meet_it(existing, measure):
@@ -83,7 +85,7 @@ def test_a_slip_that_the_model_keeps_is_named_and_counts_once(family, measure):
     runs.loc[5, "y"] *= 1.03
     advice = advise(model := family.migrate(runs), "0.3 %")
     assert not model.leave_one_out("y")["suspect"].any()
-    assert advice.outputs["y"].contradicted == 5
+    assert (advice.outputs["y"].contradicted, advice.outputs["y"].state) == (5, "more runs")
     assert str(advice).startswith("Before planning more, check y in row 5.")
     assert 0.3 * advice.outputs["y"].estimate < 3  # per cent: no more than the slip itself
 

@@ -34,8 +34,12 @@ _AFTER_A_FAULT = (
     "Check the simulation. If the fault was its own, delete the journal, or in a study those runs' files under "
     "runs/NNN.results/, or else later plans will keep away from their settings."
 )
+_AFTER_SUSPECTS = (
+    "If they are wrong, set their status to 'failed', on their sheets or in the journal. If they are right, the model "
+    "misses a sharp feature there: add runs close to them. Then start the loop again."
+)
 
-Ending = Literal["verified", "budget", "exhausted", "failing", "unbounded"]
+Ending = Literal["verified", "budget", "exhausted", "failing", "unbounded", "suspects"]
 Observer = Callable[[int, dict[str, Any], Result], None]
 """Called after each run is saved, with the budget spent so far, the run's setting and its result."""
 
@@ -61,9 +65,10 @@ class Outcome:
             "exhausted": f"No allowed setting is left, after {runs}, and the model is not verified.",
             "failing": f"Stopped after {runs}, because the last {FAILURES_IN_A_ROW} all failed. {_AFTER_A_FAULT}",
             "unbounded": f"Stopped after {runs}, since more will not help. Change the tolerance, and start it again.",
+            "suspects": f"Stopped after {runs}, since repeats do not clear the suspect runs. {_AFTER_SUSPECTS}",
         }[self.ending]
         standings = [*self.advice.outputs.values()] if self.ending != "failing" else []
-        checked = self.verification and self.ending != "unbounded"
+        checked = self.verification and self.ending not in ("unbounded", "suspects")
         return "\n".join(map(str, [headline, *([self.verification] if checked else standings)]))
 
 
@@ -197,11 +202,22 @@ class Loop:
                 model, verdict = self.fit(self.ledger.history().runs), None
                 advice = advise(model, self.tolerance, region.points)
             count = min(left, self.batch)
-            sheet = plan(model, count, self.space, failed=failed, tolerance=self.tolerance, repeats=False)
+            if advice.done or any(each.state not in ("done", "check suspects") for each in advice.outputs.values()):
+                sheet = plan(model, count, self.space, failed=failed, tolerance=self.tolerance, repeats=False)
+            elif not len(sheet := self._to_repeat(model, advice, failed).head(count)):
+                return end("suspects")
         except NothingLeft:
             return end("exhausted")
         self.ledger.add(sheet, model, "fit")
         return None
+
+    def _to_repeat(self, model: Model, advice: Advice, failed: pd.DataFrame) -> pd.DataFrame:
+        """The allowed settings of suspect runs that were tried only once. No run elsewhere would clear them."""
+        runs, settable = model.runs, [name for name in model.inputs if name not in self.space.expected]
+        twice = pd.concat([runs[settable], failed[settable]]).duplicated(keep=False).to_numpy()[: len(runs)]
+        rows = [row for each in advice.outputs.values() if each.state == "check suspects" for row in each.suspects]
+        allowed = self.space.contains(model.schema, runs, model.configuration)
+        return as_given(model.schema, runs.loc[runs.index.isin(rows) & ~twice & allowed, model.inputs])
 
 
 def _check(simulation: Simulation, executor: Executor | None, timeout: float | None, names: list[str]) -> None:

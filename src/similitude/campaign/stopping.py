@@ -14,6 +14,7 @@ from similitude.arrays import Array, Mask
 from similitude.campaign import accuracy, gaps
 from similitude.campaign.accuracy import NO_ERROR, Tolerances, count_of, rms
 from similitude.campaign.arguments import check_model
+from similitude.campaign.failures import nearest
 from similitude.campaign.space import encoded, points_of
 from similitude.columns import Table
 from similitude.errors import listed
@@ -27,6 +28,7 @@ WORST_CASE = 2.5  # the largest error, in standard deviations at the least certa
 UNSEEN = 1.5  # on the error that is not noise, for features that lie between the runs; set on simulated campaigns
 CLIPPED_SURPRISE = 4.0  # standard deviations: the most that a miss of a clipped interval counts for
 CONTRADICTED = 8.0  # standard deviations: on the benchmark's families, only a slip was missed by as many
+REPEAT = 0.01  # of the ranges: a sound run this close to a suspect one shows that it was a slip
 MOSTLY = 0.6  # noise is blamed once it is this share of the error
 FAST, USUAL, SLOW = 3.5, 1.2, 0.45  # the error falls as the number of runs to about these powers
 FARTHEST_FORECAST = 500  # runs
@@ -50,6 +52,7 @@ class Standing:
     crosses_zero: bool = False  # or comes close enough to it to swell a share of the reading
     unmeasured: float = 0.0  # the share of the region that is left out, since runs there do not give this output
     contradicted: int | str | None = None  # a run that the model learns from, though the others rule its reading out
+    suspects: tuple[int | str, ...] = ()  # the runs that it discounts, unless a sound repeat has settled them
 
     @property
     def unbounded(self) -> bool:
@@ -66,14 +69,16 @@ class Standing:
             "done": f"{against}. That is met.",
             "more runs": f"{against}. It needs {more}.",
             "too few runs": f"too few runs ({self.runs}) to judge the error. It needs {more}.",
-            "check suspects": f"{against}. That is met only if its suspect runs are wrong.",
+            "check suspects": f"{against}. That is met only if its suspect runs are wrong: {listed(self.suspects)}.",
             "too noisy": f"{against}. Scatter alone, about {words(self.noise)}, puts that out of reach.",
         }[self.state]
         hint = f" Its readings pass near zero, {NO_ERROR}"
         if self.unmeasured:
             text += " " + accuracy.leaves_out("This", self.unmeasured, f"the runs do not give {self.output}")
         if self.contradicted is not None:
-            text += f" The other runs contradict the reading in row {self.contradicted}, and these figures include it."
+            text += (
+                f" The other runs contradict the reading in {_row(self.contradicted)}, and these figures include it."
+            )
         return f"{self.output}: {text}{hint if self.crosses_zero and self.state != 'done' else ''}"
 
 
@@ -104,7 +109,7 @@ class Advice:
             return "Stop: the tolerance is met. Freeze the model, and verify it on runs that it has not seen."
         if hopeless := [name for name, standing in self.outputs.items() if standing.unbounded]:
             return f"Change the tolerance of {listed(hopeless, 5)}. The readings reach zero, {NO_ERROR}"
-        if odd := [f"{k} in row {s.contradicted}" for k, s in self.outputs.items() if s.contradicted is not None]:
+        if odd := [f"{k} in {_row(s.contradicted)}" for k, s in self.outputs.items() if s.contradicted is not None]:
             return f"Before planning more, check {listed(odd, 5)}. Correct, exclude or repeat each, and fit again."
         sentences = []
         if self._in("more runs") or self._in("too few runs"):
@@ -143,7 +148,10 @@ def _standing(model: Model, name: str, tolerance: Tolerance, measured: pd.DataFr
     sound = ~left_out["suspect"].to_numpy(dtype=bool)
     missed = accuracy.shares(tolerance, left_out["predicted"] - left_out["measured"], left_out["measured"], values)
     flat = accuracy.foretold(model, name, left_out["predicted"], left_out["measured"])
-    judged, fitted = left_out[sound & ~flat], model.predict(_runs_with(model, name)[sound & ~flat])
+    measured_runs = model.runs[model.runs[name].notna()]
+    x = encoded(model, measured_runs, "runs")
+    unsettled = ~sound & (nearest(x, x[sound]) > REPEAT)
+    judged, fitted = left_out[sound & ~flat], model.predict(measured_runs[sound & ~flat])
     # A run that has already widened the model's own interval must not widen it again.
     widening = _widening(_surprises(judged, accuracy.deviation(fitted, f"{name}_lower", f"{name}_upper")))
     total, unknown = (
@@ -166,18 +174,19 @@ def _standing(model: Model, name: str, tolerance: Tolerance, measured: pd.DataFr
     elif runs < fewest:
         state = "too few runs"
     elif bound <= 1:
-        state = "check suspects" if (rms(missed) if tolerance.statistic == "rms" else missed.max()) > 1 else "done"
+        doubted = missed[sound | unsettled]
+        state = "check suspects" if (rms(doubted) if tolerance.statistic == "rms" else doubted.max()) > 1 else "done"
+    odd = _contradicted(judged) if state in ("more runs", "too noisy") else None
+    if odd is not None and proven <= 1:  # one slip passes for scatter
+        state = "more runs"
     more, likely = ((0, 0), 0) if state in ("done", "check suspects") else _forecast(noise, excess, runs, fewest)
     crosses = tolerance.basis == "reading" and (estimate == np.inf or _nears_zero(values, doubt))
-    odd = _contradicted(judged) if state in ("more runs", "too noisy") else None
-    return Standing(
-        name, tolerance, state, len(left_out), estimate, bound, noise, more, likely, crosses, contradicted=odd
-    )
+    standing = Standing(name, tolerance, state, len(left_out), estimate, bound, noise, more, likely, crosses)
+    return replace(standing, contradicted=odd, suspects=tuple(left_out.index[unsettled]))
 
 
-def _runs_with(model: Model, name: str) -> pd.DataFrame:
-    """In the order of `leave_one_out`."""
-    return model.runs[model.runs[name].notna()]
+def _row(label: int | str) -> str:
+    return label if isinstance(label, str) else f"row {label}"
 
 
 def _nears_zero(values: Array, shares: Array) -> bool:

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from similitude.campaign.execution import Result
@@ -87,7 +88,7 @@ def unreached(study: Study, model: Model, runs: pd.DataFrame) -> pd.DataFrame:
     """The settings that were asked for, of the runs that came too far from them to stand for them."""
     asked = _as_commanded(study, runs)
     gaps = encoded(model, asked, "runs") - encoded(model, runs, "runs")
-    return asked.iloc[abs(gaps).max(axis=1) > ON_SETTING]
+    return asked.iloc[np.flatnonzero(np.abs(gaps).max(axis=1) > ON_SETTING)]
 
 
 def _as_commanded(study: Study, runs: pd.DataFrame) -> pd.DataFrame:
