@@ -224,17 +224,24 @@ def test_cells_with_a_per_cent_sign_join_a_column_in_per_cent(make, files):
     tables = {"old.csv": "process,x,y [%]\na,1,80\n", "old2.csv": "process,x,y\nb,1,81%\n", "runs/a.csv": "x,y\n1,82%"}
     study = make(tables, files=files)
     assert [*study.existing.y, *study.runs.y] == pytest.approx([80, 81, 82])
-    assert not make({"old2.csv": tables["old2.csv"]}).units
+    assert not make({"old.csv": "process,x,y\na,1,0.8\n", "old2.csv": tables["old2.csv"]}).units
 
 
 def test_an_uncertainty_with_a_per_cent_sign_is_a_share_of_the_reading(make):
     assert make({"runs/a.csv": "x,y,u\n2,50,4%\n"}, y='uncertainty = "u"').runs.u.tolist() == pytest.approx([2])
 
 
-def test_a_file_without_a_unit_is_noted_if_its_numbers_are_of_another_size(make, old):
+def test_a_file_without_a_unit_is_refused_if_its_numbers_are_of_another_size(make, old):
     stated = {"old.csv": old[:9].rename(columns={"y": "y [N]"})}
     assert not make(stated | {"old2.csv": old[9:]}).notes
-    assert "no unit in old2.csv" in make(stated | {"old2.csv": old[9:].assign(y=old.y / 1000)}).notes[0]
+    with pytest.raises(UnitError, match=r"old2.csv, column 'y' has no unit.* another size than in old.csv"):
+        make(stated | {"old2.csv": old[9:].assign(y=old.y / 1000)})
+
+
+def test_a_run_sheet_or_one_wild_cell_does_not_put_a_table_in_another_unit(make, old):
+    assert len(make({"runs/001.csv": "rank,x,y [N]\n1,2,0.4\n"}, y='unit = "N"').existing) == 18
+    wild = old[9:].assign(y=old.y.mask(old.x == 2, 48_000))
+    assert len(make({"old.csv": old[:9].rename(columns={"y": "y [N]"}), "old2.csv": wild}).existing) == 18
 
 
 def test_a_difference_of_temperature_is_not_shifted_unnoticed(make):
@@ -268,3 +275,9 @@ def test_an_instruments_overload_is_not_learned_from(make, old, mark):
 def test_two_stars_in_a_path_reach_every_folder_under_it(make):
     tables = {f"{folder}/t.csv": f"process,x,y\n{folder},1,{len(folder)}\n" for folder in ("d", "d/e", "d/e/f")}
     assert set(make(tables, rest='[[files]]\npath = "d/**/*.csv"').existing.process) >= {"d", "d/e", "d/e/f"}
+
+
+def test_a_renamed_column_is_filled_down_but_not_where_it_says_that_it_has_no_value(make):
+    table = "process,ER,y\na,1,1\na,,2\na,N/A,3\na,2,4\na,,5\n"
+    study = make({"old.csv": table}, files='rename = { ER = "x" }\nfill_down = ["x"]')
+    assert study.existing[["x", "y"]].to_numpy().tolist() == [[1, 1], [1, 2], [2, 4], [2, 5]]

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from similitude import Study, read_table
 from similitude.cli import main
 from similitude.errors import DataError, SettingError
 from similitude.study.draft import Choices, draft
+from similitude.units import convert
 
 
 @pytest.fixture
@@ -316,3 +318,23 @@ def test_a_level_typed_in_two_ways_is_one(run, old):
 def test_a_process_named_in_its_first_row_only_is_told_so(run, old):
     old.assign(process=old.process.mask(old.process.duplicated())).to_csv("old.csv", index=False)
     assert "Name the process in every row" in run("init", "old.csv", status=2)
+
+
+@pytest.mark.parametrize("files", [("a.csv", "b.csv"), ("b.csv", "a.csv"), ("b.csv", "--runs", "a.csv")])
+def test_a_fraction_is_not_merged_with_a_percentage(run, files):
+    Path("a.csv").write_text("x,eff\n1,0.5\n2,0.85\n3,0.75\n")
+    Path("b.csv").write_text("x,eff %\n1,40\n2,80\n3,70\n")
+    assert re.search("a.csv, column 'eff' has no unit.*--unit \"eff=-\"", run("init", *files, status=2))
+    run("init", *files, "--unit", "eff=-")
+    study = Study.open()
+    values = convert(np.r_[study.existing.eff, study.runs.eff], study.units["eff"], "%")
+    assert sorted(values) == pytest.approx([40, 50, 70, 75, 80, 85])
+
+
+@pytest.mark.parametrize("levels", [[2.0, 2.5, 3.0], ["H2", "CH4", "C2H4"]])
+def test_a_setting_typed_once_for_each_sweep_loses_no_runs(run, old, levels):
+    full = old.assign(z=np.tile(np.repeat(levels, 3), 2))[["process", "z", "x", "y"]]
+    full.assign(z=full.z.where(full.index % 3 == 0)).to_csv("old.csv", index=False)
+    assert re.search("old.csv, row 3: column 'z' is empty.*fill_down=z", run("init", "old.csv", status=2))
+    run("init", "old.csv", "--read", "fill_down=z")
+    assert Study.open().existing.z.tolist() == full.z.tolist()

@@ -23,7 +23,7 @@ def reader_settings(items: Sequence[str] | None) -> dict[str, Any]:
     """A key that takes a list may be given several times."""
     settings: dict[str, Any] = {}
     for key, text in pairs(items, "--read"):
-        if key in ("sheet", "names", "missing", "text"):
+        if key in ("sheet", "names", "missing", "text", "fill_down"):
             settings.setdefault(key, []).extend(text.split(",") if key == "names" else [text])
         else:
             settings[key] = (

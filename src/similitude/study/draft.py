@@ -190,7 +190,7 @@ def _roles(
     if configuration is None:
         configuration = [name for name in fixed if name not in unused]
     varying = [name for name in free if name not in fixed and name not in configuration]
-    varying = [name for name in varying if name in stated or name not in texts or table[name].notna().mean() > 0.9]
+    varying = [name for name in varying if name in stated or name not in texts or _is_setting(table[name], process)]
     inputs, outputs = given["inputs"], given["outputs"]
     if inputs is None:
         marked = [name for name in varying if marks.get(name) == "input"]
@@ -205,6 +205,12 @@ def _roles(
     used = {source, *inputs, *outputs, *configuration}
     unused = {name: unused.get(name, "") for name in table.columns if name not in used}
     return {"configuration": configuration, "inputs": inputs, "outputs": outputs}, unused
+
+
+def _is_setting(cells: "pd.Series[Any]", process: "pd.Series[str]") -> bool:
+    """Whether a column of labels has one for each run, or for each sweep. Remarks are sparse, and seldom recur."""
+    recur = cells.nunique() < cells.count()
+    return bool(cells.notna().mean() > 0.9 or (recur and cells.groupby(process).agg(roles.heads_sweeps).all()))
 
 
 def _named(sheet: Sheet, names: Sequence[str], path: Path) -> dict[str, str]:

@@ -61,9 +61,11 @@ def read_parts(
     # Labels are kept as they are written: builds 1.1 and 1.10 are two processes, and a trip of "none" is no gap.
     texts = [process, *(name for name, given in settings.inputs.items() if given.categories)]
     texts += [header for header, name in entry.rename.items() if name in texts]
-    texts += [*ReadOptions.of(entry.reading).text, *({entry.process_from} - {*names, *entry.rename, *WHOLE_TABLES})]
+    options = ReadOptions.of(entry.reading)
+    filled = [*options.fill_down, *(header for header, name in entry.rename.items() if name in options.fill_down)]
+    texts += [*options.text, *({entry.process_from} - {*names, *entry.rename, *WHOLE_TABLES})]
     for path in paths_of(folder, entry.path):
-        sheets = read_sheets(folder / path, **entry.reading | {"text": texts})
+        sheets = read_sheets(folder / path, **entry.reading | {"text": texts, "fill_down": filled})
         constants = _from_name(path, entry.from_name) | entry.constants
         refuse_unknown(f"the values for {entry.path}", constants, names, "a column that the study reads")
         before = len(parts)

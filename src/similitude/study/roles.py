@@ -104,6 +104,12 @@ def input_columns(table: pd.DataFrame, process: "pd.Series[str]") -> list[str]:
     return [name for name in table.columns if name in (*categories, *names[:first])]
 
 
+def heads_sweeps(cells: "pd.Series[Any]") -> bool:
+    """Whether a setting seems typed only where it changes: from the first row on, most new values have a gap below."""
+    filled, new = cells.notna(), cells.notna() & (cells != cells.shift())
+    return bool(filled.iloc[0] and 2 * (new & ~filled.shift(-1, fill_value=True)).sum() > new.sum())
+
+
 def is_text(cells: "pd.Series[Any]") -> bool:
     return cells.dtype.kind not in "fiu"
 

@@ -9,6 +9,7 @@ import pandas as pd
 from similitude.arrays import Mask
 from similitude.errors import DataError, SettingError, did_you_mean, listed
 from similitude.study import sheets
+from similitude.study.roles import heads_sweeps
 from similitude.study.settings import FILE_NAME, Settings, refuse_unknown
 from similitude.study.vocabulary import FAULT, Vocabulary
 from similitude.tables import name_key
@@ -98,6 +99,24 @@ def refuse_faults(table: pd.DataFrame, remedy: str) -> None:
 def refuse_empty(table: pd.DataFrame, names: Sequence[str], remedy: str) -> None:
     for name in names:
         _refuse(table.index[table[name].isna()], f"column {name!r} is empty", remedy)
+
+
+def refuse_unfilled_sweeps(table: pd.DataFrame, settings: Settings) -> None:
+    """Rows without an input are left out, which must not befall all but the first of each sweep."""
+    for name in (name for name in settings.inputs if table[name].hasnans):
+        done = table[table[list(settings.outputs)].notna().any(axis=1)]
+        places = done.index.map(lambda row: row.rpartition(":")[0])
+        for _, cells in done[name].groupby([places, done[settings.process]], sort=False):
+            if cells.isna().sum() > 1 and heads_sweeps(cells):
+                fault = f"column {name!r} is empty, as if it were typed only where it changes"
+                _refuse(cells.index[cells.isna()], fault, f"{how_to_fill(name)} If not, name the rows in [[exclude]].")
+
+
+def how_to_fill(name: str) -> str:
+    return (
+        f'If an empty cell means the one above, give the file `fill_down = ["{name}"]` in {FILE_NAME}, '
+        f'or `init` the option --read "fill_down={name}".'
+    )
 
 
 def refuse_strange_labels(table: pd.DataFrame, existing: pd.DataFrame, settings: Settings, columns: Vocabulary) -> None:

@@ -48,7 +48,7 @@ class Sorter:
         both = combine([others, mine], {name: self.columns[name] for name in old.columns.drop(FAULT)})
         reasons = self._reasons(both, old.index)
         existing = others.drop(index=reasons.index, errors="ignore")
-        rows.refuse_empty(existing, [process], "Name the process in every row.")
+        rows.refuse_empty(existing, [process], f"Name the process in every row. {rows.how_to_fill(process)}")
         if not len(existing):
             raise DataError(f"No existing process is left. Check [[files]], [new] and [[exclude]] in {FILE_NAME}.")
         # The tables have words of their own for a sound run.
@@ -71,6 +71,7 @@ class Sorter:
         stated = stated.fillna(status[rows.has_status(status, "failed", "excluded")].map("status {!r}".format))
         kept = table[table.index.isin(tabled) & stated.isna()]
         rows.refuse_faults(kept, _MEND_TABLE)
+        rows.refuse_unfilled_sweeps(kept, self.settings)
         gaps = rows.gaps(kept, self.settings).dropna()
         for reason, chosen in gaps.groupby(gaps).groups.items():
             self.notes.append(f"Left out, with {reason}: {listed(chosen)}.")

@@ -1,13 +1,15 @@
-"""What was assumed in bringing the tables into one unit."""
+"""What was assumed in bringing the tables into one unit, and what cannot be assumed."""
 
 import re
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from similitude.errors import listed
+from similitude.errors import UnitError, listed
 from similitude.study.parts import Part
+from similitude.study.settings import FILE_NAME
 from similitude.study.vocabulary import Vocabulary
+from similitude.tables.selection import differs_in_size
 from similitude.units import FRACTION, STANDARD_ATMOSPHERE, absolute_offset, same_unit
 
 _DIFFERENCE = re.compile(r"^(?:[Δ∆]|delta|d_?t)|rise|drop|diff", re.IGNORECASE)
@@ -17,7 +19,31 @@ def unit_notes(columns: Vocabulary, translated: Mapping[Part, pd.DataFrame]) -> 
     for name, column in columns.items():
         if not (column.text or column.like):
             holders = {part: table[name] for part, table in translated.items() if name in table.columns}
+            _refuse_other_sizes(name, column.unit, holders)
             yield from _notes_on(name, column.unit, holders)
+
+
+def _refuse_other_sizes(name: str, unit: str, holders: Mapping[Part, "pd.Series[float]"]) -> None:
+    """Numbers with no unit are hardly in the others' if a factor of ten parts the middle halves, as 0.85 from 85 %."""
+    # A run sheet only repeats the study's unit, so it is no witness against the tables.
+    stated = [part for part in holders if name in part.units and "rank" not in part.frame.columns]
+    silent = [part for part in holders if name not in part.units and name in part.headers]
+    if not (stated and silent):
+        return
+    sizes = {part: holders[part].abs().replace(0, None).astype(float) for part in (*stated, *silent)}
+    middles = pd.DataFrame([each.quantile([0.25, 0.75]).to_numpy() for each in sizes.values()], columns=["low", "high"])
+    known = middles[: len(stated)].dropna()
+    for part, (low, high) in zip(silent, middles[len(stated) :].to_numpy(), strict=True):
+        if 10 * high < known["low"].min() or low > 10 * known["high"].max():
+            other = stated[known.index[0]]
+            mine, theirs = sizes[part].median(), sizes[other].median()
+            own = "-" if same_unit(unit, "%") and high <= 1 else "%" if not unit and low > 1 else "its unit"
+            raise UnitError(
+                f"{part.place}, column {part.headers[name]!r} has no unit, and its numbers are of another size than in "
+                f"{other.place}: about {mine:.3g} against {theirs:.3g} {unit or 'as a fraction'}. "
+                f'Head the column \'{name} [{own}]\', or give the file `units = {{ "{name}" = "{own}" }}` in '
+                f'{FILE_NAME}. To `init`, say so with --unit "{name}={own}".'
+            )
 
 
 def _notes_on(name: str, unit: str, holders: Mapping[Part, "pd.Series[float]"]) -> Iterator[str]:
@@ -46,7 +72,5 @@ def _is_gauge(unit: str) -> bool:
 
 
 def _of_one_size(name: str, holders: Mapping[Part, "pd.Series[float]"]) -> bool:
-    """Whether the tables that give no unit could share that of the others, unlike 0.85 beside 85 %."""
-    sizes = pd.Series([values.abs().max() for values in holders.values()])
-    stated = sizes[[name in part.units for part in holders]]
-    return not ((sizes < stated.min() / 10) | (sizes > 10 * stated.max())).any()
+    stated = [values for part, values in holders.items() if name in part.units]
+    return not any(differs_in_size(values, stated) for part, values in holders.items() if name not in part.units)

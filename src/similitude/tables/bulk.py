@@ -32,8 +32,8 @@ _IRREGULAR = (
 
 def read_regular(content: bytes, source: str, options: ReadOptions) -> Sheet | None:
     """None unless the file is long, in UTF-8, and as regular throughout as at its start."""
-    plain = not (options.encoding or options.missing or options.sheet or options.columns) and options.last_row is None
-    if not plain or len(content) < 3 * START:
+    special = options.encoding or options.missing or options.sheet or options.columns or options.fill_down
+    if special or options.last_row is not None or len(content) < 3 * START:
         return None
     start = content[: content.rfind(b"\n", 0, START) + 1]
     try:

@@ -23,8 +23,15 @@ def fill_dittos(cells: Strings, stated: bool | None, *, could_be_level: bool) ->
     doubtful = marked & matches(cells, "same")
     if stated is None and could_be_level and doubtful.any() and not matches(cells, spellings.NUMBER).any():
         return cells, int(doubtful.argmax())
-    sources = np.maximum.accumulate(np.where(marked, 0, np.arange(len(cells))))
-    return cells.take(sources) if marked.any() else cells, None
+    return _from_above(cells, marked), None
+
+
+def fill_blanks(cells: Strings) -> Strings:
+    return _from_above(cells, mask(pc.equal(cells, "")))
+
+
+def _from_above(cells: Strings, marked: Mask) -> Strings:
+    return cells.take(np.maximum.accumulate(np.where(marked, 0, np.arange(len(cells))))) if marked.any() else cells
 
 
 def fill_groups(cells: dict[str, Strings]) -> tuple[dict[str, Strings], Mask] | None:

@@ -16,9 +16,9 @@ from similitude.tables import spellings
 from similitude.tables.blocks import refuse_side_by_side
 from similitude.tables.body import Body
 from similitude.tables.decimals import settle
-from similitude.tables.dittos import fill_dittos, fill_groups
+from similitude.tables.dittos import fill_blanks, fill_dittos, fill_groups
 from similitude.tables.grid import SPACES, Grid, Strings, mask, matches, shown
-from similitude.tables.headers import column_names, given_names, name_key
+from similitude.tables.headers import column_names, given_names, name_key, quantity_key
 from similitude.tables.layout import HEAD, Layout, Row, find_layout
 from similitude.tables.limits import check_size
 from similitude.tables.numerals import Numerals
@@ -43,8 +43,10 @@ def interpret(grid: Grid, options: ReadOptions, *, name: str = "", notes: Sequen
         named, runs = grouped
         remarks.notes.append(f"Filled in {listed(map(repr, named))} from the row that heads each group.")
         cells, rows = {name: column.filter(runs) for name, column in (cells | named).items()}, rows[runs]
-    faults = {}
+    faults, to_fill = {}, set(map(quantity_key, options.fill_down))
     for column in cells:
+        if to_fill and quantity_key(column) in to_fill:
+            cells[column] = fill_blanks(cells[column])
         filled, doubt = fill_dittos(cells[column], options.ditto, could_be_level=not _IDENTIFIER.fullmatch(column))
         if doubt is not None:
             faults[column] = (

@@ -24,10 +24,11 @@ class ReadOptions:
     missing: Sequence[str] = ()  # more spellings of an empty cell, such as "-999"
     text: Sequence[str] = ()  # columns to keep as text
     ditto: bool | None = None  # whether a ditto mark, or "same", stands for the cell above
+    fill_down: Sequence[str] = ()  # columns in which an empty cell stands for the one above
     sections: bool | None = None  # whether titles among the rows head tables of their own, or are remarks
 
     def __post_init__(self) -> None:
-        for name in ("sheet", "names", "missing", "text"):
+        for name in ("sheet", "names", "missing", "text", "fill_down"):
             if (given := getattr(self, name)) is not None:
                 several = isinstance(given, list | tuple | set)
                 object.__setattr__(self, name, tuple(map(str, given if several else [given])))

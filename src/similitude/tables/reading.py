@@ -47,8 +47,8 @@ def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     Args:
         path: The file.
         **options: What settles an ambiguous file: `sheet`, `header`, `names`, `units_row`, `last_row`, `columns`,
-            `separator`, `decimal`, `encoding`, `missing`, `text`, `ditto` and `sections`. An error names the one that
-            it needs.
+            `separator`, `decimal`, `encoding`, `missing`, `text`, `ditto`, `fill_down` and `sections`. An error names
+            the one that it needs.
     """
     sheets = read_sheets(path, **options)
     if faults := [fault for sheet in sheets for fault in sheet.faults.values()]:

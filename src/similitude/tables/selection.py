@@ -60,7 +60,7 @@ def join(sheets: Sequence[Sheet], source: str) -> Sheet:
         for own, name in names.items():
             unit = sheet.units.get(own, "")
             if name in known and bool(unit) != (name in units) and (unit or units[name]) != "-":
-                if _differ_in_size(frame[name], [earlier[name] for earlier in frames if name in earlier]):
+                if differs_in_size(frame[name], [earlier[name] for earlier in frames if name in earlier]):
                     raise UnitError(
                         f"{source}, {sheet.kind} {sheet.name!r}, column {own!r}: only some {sheet.kind}s give the unit "
                         f"{unit or units[name]!r}, and the others' numbers are of another size. Give it a unit in "
@@ -89,7 +89,7 @@ def join(sheets: Sequence[Sheet], source: str) -> Sheet:
     return Sheet(table, lines, units, notes=tuple(notes), warnings=tuple(dict.fromkeys(warnings)))
 
 
-def _differ_in_size(cells: "pd.Series[Any]", others: Sequence["pd.Series[Any]"]) -> bool:
+def differs_in_size(cells: "pd.Series[Any]", others: Sequence["pd.Series[Any]"]) -> bool:
     """As 0.85 does from 85 %."""
     sizes = pd.Series([each.abs().max() for each in (cells, *others) if each.dtype.kind in "if"], dtype=float)
     if cells.dtype.kind not in "if" or not sizes[0] > 0 or not (rest := sizes[1:][sizes > 0]).size:
