@@ -297,3 +297,10 @@ def test_a_row_that_would_mislead_the_plan_is_named(folder, row, note):
     (folder / "runs" / "day.csv").write_text(f"x,x_achieved,z,y,note\n0.2,,0,,\n{row}\n")
     [found] = Study.open(folder).notes
     assert note in found
+
+
+def test_runs_held_back_from_a_table_missed_no_setting(folder, similitude):
+    (folder / "study.toml").unlink()
+    similitude("init", folder / "old.csv", "--study", folder, "--new", "c", "--learn-from", 5)
+    status, printed = similitude("plan", folder)
+    assert (status, len(Study.open(folder).runs), "missed its setting" in printed) == (0, 5, False)

@@ -92,7 +92,10 @@ def unreached(study: Study, model: Model, runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _as_commanded(study: Study, runs: pd.DataFrame) -> pd.DataFrame:
-    return runs.assign(**{k: runs[f"{k}_commanded"] for k, given in study.settings.inputs.items() if given.settable})
+    """Only a sheet tells what was asked for. A row of a table, or a derived input, stands for itself."""
+    settable = (name for name, given in study.settings.inputs.items() if given.settable)
+    asked = {name: runs[f"{name}_commanded"] for name in settable}
+    return runs.assign(**{name: cells.where(cells.notna(), runs[name]) for name, cells in asked.items()})
 
 
 def as_achieved(study: Study, model: Model, runs: pd.DataFrame) -> pd.DataFrame:
