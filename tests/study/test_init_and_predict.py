@@ -338,3 +338,22 @@ def test_a_setting_typed_once_for_each_sweep_loses_no_runs(run, old, levels):
     assert re.search("old.csv, row 3: column 'z' is empty.*fill_down=z", run("init", "old.csv", status=2))
     run("init", "old.csv", "--read", "fill_down=z")
     assert Study.open().existing.z.tolist() == full.z.tolist()
+
+
+@pytest.mark.parametrize(("units", "expected"), [("", None), ("-,s,K,K\n", "K")])
+def test_the_letter_of_a_probe_stays_in_its_name(run, old, units, expected):
+    Path("old.csv").write_text(
+        "process,x,Temp B,Temp C\n" + units + old.assign(w=old.y + 1).to_csv(header=False, index=False)
+    )
+    run("init", "old.csv")
+    study = Study.open()
+    assert (study.outputs, study.units.get("Temp C")) == (["Temp B", "Temp C"], expected)
+
+
+def test_predictions_state_their_unit_where_the_name_suggests_another(run, old):
+    old.rename(columns={"x": "p_kPa", "y": "T_C"}).to_csv("old.csv", index=False)
+    Path("study.toml").write_text('format = 1\n[[files]]\npath = "old.csv"\n[inputs.p_kPa]\n[outputs.T_C]\nunit = "K"')
+    run("fit")
+    assert re.match(r"p_kPa \[bar\] +T_C \[K\]", run("predict", "--at", "p_kPa=0.02 bar"))
+    run("predict", "--at", "p_kPa=0.02 bar", "--output", "out.csv")
+    assert read_table("out.csv").attrs["units"] == {"p_kPa": "bar", "T_C": "K", "T_C_lower": "K", "T_C_upper": "K"}

@@ -119,14 +119,13 @@ def _predicted(model: "Model", points: "pd.DataFrame", level: float, noise: bool
 
 
 def _deliver(table: "pd.DataFrame", units: dict[str, str], output: Path | None) -> None:
-    from similitude.tables import split_header, write_table
+    from similitude.tables import header_of, write_table
 
-    units = {name: unit for name, unit in units.items() if not split_header(name)[1]}
     if output:
         write_table(table, output, units=units)
         print(f"Wrote {len(table):,} predictions to {output}.")
     elif len(table) <= MOST_ALIGNED:
-        header = [f"{name} [{units[name]}]" if name in units else name for name in table.columns]
+        header = [header_of(name, units.get(name, "")) for name in table.columns]
         print_table(header, zip(*(_texts(table, place) for place in range(len(header))), strict=True))
     else:
         with TemporaryDirectory() as folder:

@@ -31,7 +31,9 @@ def show_notes(*notes: str) -> None:
 
 
 def titled(name: str, study: "Study") -> str:
-    return f"{name} [{unit}]" if (unit := study.units.get(name)) else name
+    from similitude.tables import header_of
+
+    return header_of(name, study.units.get(name, ""))
 
 
 def figures(*values: float) -> list[str]:

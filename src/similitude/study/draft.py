@@ -131,9 +131,11 @@ def _is_numeric(cells: "pd.Series[Any]") -> bool:
     return cells.dtype.kind not in "bmM" and bool(2 * np.isfinite(as_numbers(cells)).sum() >= max(cells.count(), 1))
 
 
-def _plain(header: str, stated: str = "") -> str:
-    """Without its unit. Only the table can tell that "(in)" or "(min)" is one."""
+def _plain(header: str, stated: str | None = None) -> str:
+    """Without its unit. Only the table, which `stated` it, can tell that "(in)" is one, or that "Temp C" is a probe."""
     name, unit = split_header(header)
+    if unit and stated is not None and stated != unit:
+        return header
     if stated and not unit:
         header = header.removesuffix(f"({stated})").strip() or header
     return name if unit else re.sub(r" ?\((?:input|output)\)$", "", header, flags=re.IGNORECASE) or header

@@ -31,7 +31,7 @@ def write_table(frame: pd.DataFrame, path: str | PathLike[str], *, units: Mappin
     if (write := _WRITERS.get(path.suffix.lower())) is None:
         raise SettingError(f"Cannot tell what to write to {path}. End its name in one of {', '.join(_WRITERS)}.")
     units = frame.attrs.get("units", {}) if units is None else units
-    headers = [_header(str(name), units.get(name, "")) for name in frame.columns]
+    headers = [header_of(str(name), units.get(name, "")) for name in frame.columns]
     if (repeated := pd.Index(headers).duplicated()).any():
         raise DataError(f"Cannot write {path}: two columns are named {headers[repeated.argmax()]!r}. Rename one.")
     table = frame.set_axis(headers, axis=1)
@@ -45,7 +45,8 @@ def write_table(frame: pd.DataFrame, path: str | PathLike[str], *, units: Mappin
         raise DataError(f"Cannot write {path}: {error.strerror or error}. Any earlier file is unchanged.") from error
 
 
-def _header(name: str, unit: str) -> str:
+def header_of(name: str, unit: str) -> str:
+    """The name with its unit, unless it already states that one."""
     if not unit or split_header(name)[1] == unit:
         return name
     return f"{name} [{'-' if unit == '1' else unit}]"  # x [1] would read as an index
