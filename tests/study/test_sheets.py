@@ -214,3 +214,21 @@ def test_labels_of_runs_take_the_spelling_of_the_existing_rows(make, old):
 
 def test_a_result_typed_under_the_achieved_setting_is_noted(make):
     assert "in runs/001.csv:2: 25 against 1.5" in make({"runs/001.csv": "x,x_achieved,y\n1.5,25,\n"}).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("first", "counts"),
+    [
+        ({}, (2, 1)),
+        ({"y": [1, np.nan, np.nan]}, (2, 1)),
+        ({"y": [1.1, 2.1, 3]}, (5, 1)),
+        ({"status": "skipped"}, (2, 1)),
+    ],
+)
+def test_a_sheet_filled_in_under_the_next_number_is_a_copy_unless_the_first_was_closed(make, first, counts):
+    study = make()
+    sheet = read_table(path := study.write_sheet(PLAN, study.model()))
+    write_table(sheet.assign(**first), path)
+    write_table(sheet.assign(y=[1, 2, np.nan]), path.with_name("002.csv"))
+    study = Study.open(study.folder)
+    assert (len(study.runs), len(study.pending)) == counts

@@ -111,21 +111,44 @@ def _planned_runs(
     first_tab = places == places.groupby(paths).transform("first")
     original = first_tab & (paths.map(lambda path: str(PurePosixPath(path).with_suffix(""))) == keys["origin"])
     original &= paths.map(lambda path: sheets.number_of(PurePosixPath(path).name) > 0)
-    stray = ~(first_tab & keys["origin"].isin(keys["origin"][original]))
-    # Where its name does not tell which sheet a row came from, its rank and its settings or predictions do.
     ranked = pd.DataFrame({"row": table.index, "place": places, "rank": table["rank"]})
     ranked["turn"] = ranked.groupby(["place", "rank"], dropna=False).cumcount()
-    pairs = ranked[stray].dropna().merge(ranked[original], on=["rank", "turn"], suffixes=("", "_original"))
-    one, other = table.loc[pairs["row"]], table.loc[pairs["row_original"]]
-    settable = [name for name, given in settings.inputs.items() if given.settable]
-    alike = _all_same(one, other, settable) | _all_same(one, other, [f"{name}_predicted" for name in settings.outputs])
-    pairs = pairs[alike & ~_differ(one["model_hash"], other["model_hash"])]
+    original &= ~places.isin(_renumbered(table, ranked[original].dropna(), settings))
+    stray = ~(first_tab & keys["origin"].isin(keys["origin"][original]))
+    # Where its name does not tell which sheet a row came from, its rank and its settings or predictions do.
+    pairs = _paired(table, ranked[stray].dropna(), ranked[original], settings)
     # Two sheets can plan the same run. The one that shares more rows with the copy is its source.
     shared = pairs.groupby(["place", "place_original"])["row"].transform("size")
     pairs = pairs.loc[shared.sort_values(kind="stable").index].drop_duplicates("row", keep="last")
     source = pd.Series(table.index, index=table.index)
     source[pairs["row"]] = pairs["row_original"].to_numpy()
     return keys.loc[source].set_axis(table.index), original
+
+
+def _paired(table: pd.DataFrame, copies: pd.DataFrame, originals: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """The rows of each that one model planned at one rank, with the same settings or the same predictions."""
+    pairs = copies.merge(originals, on=["rank", "turn"], suffixes=("", "_original"))
+    one, other = table.loc[pairs["row"]], table.loc[pairs["row_original"]]
+    settable = [name for name, given in settings.inputs.items() if given.settable]
+    alike = _all_same(one, other, settable) | _all_same(one, other, [f"{name}_predicted" for name in settings.outputs])
+    return pairs[alike & ~_differ(one["model_hash"], other["model_hash"])]
+
+
+def _renumbered(table: pd.DataFrame, ranked: pd.DataFrame, settings: Settings) -> list[str]:
+    """The sheets that are an earlier one, filled in and saved under a later number."""
+    results = table[_entered(settings)]
+    done = results.notna().any(axis=1)
+    pairs = _paired(table, ranked[done.groupby(ranked["place"]).transform("any")[ranked.index]], ranked, settings)
+    sizes, found = ranked["place"].value_counts(), []
+    for _, shared in pairs.groupby(["place", "place_original"]):
+        place, source = shared["place"].iloc[0], shared["place_original"].iloc[0]
+        if source < place and len(shared) == min(sizes[place], sizes[source]):
+            later, earlier = shared["row"], shared["row_original"]
+            # Runs that were skipped are planned again, and a sheet may serve again for repeats, with other readings.
+            closed = done[earlier].any() or rows.has_status(table["status"][earlier], "failed", "excluded").any()
+            if not closed or np.isclose(results.loc[later], results.loc[earlier], rtol=_RESAVED, atol=0).any():
+                found.append(place)
+    return found
 
 
 def _places(table: pd.DataFrame) -> "pd.Series[str]":
