@@ -1,5 +1,6 @@
 import re
 import shlex
+import subprocess
 import sys
 
 import pandas as pd
@@ -304,3 +305,10 @@ def test_runs_held_back_from_a_table_missed_no_setting(folder, similitude):
     similitude("init", folder / "old.csv", "--study", folder, "--new", "c", "--learn-from", 5)
     status, printed = similitude("plan", folder)
     assert (status, len(Study.open(folder).runs), "missed its setting" in printed) == (0, 5, False)
+
+
+def test_two_plans_at_once_choose_different_runs(folder):
+    command = [sys.executable, "-c", "from similitude.cli import main; main()", "plan", folder]
+    plans = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(2)]
+    assert [plan.wait() for plan in plans] == [0, 0]
+    assert len(Study.open(folder).pending.drop_duplicates(["x", "z"])) == 8

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Hashable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,6 +11,7 @@ import pandas as pd
 
 from similitude.atomic import write_text
 from similitude.campaign.execution import Result
+from similitude.campaign.locks import alone_on
 from similitude.errors import DataError
 from similitude.model import Model
 
@@ -44,21 +45,6 @@ class Ledger(Protocol):
         """Let fits learn from the verification runs."""
 
 
-@contextmanager
-def alone_on(subject: Path, lock: Path) -> Iterator[None]:
-    """Hold a lock that the system frees when this process dies. SQLite's is the standard library's portable one."""
-    import sqlite3
-
-    lock.parent.mkdir(parents=True, exist_ok=True)
-    lock.touch()
-    with closing(sqlite3.connect(lock, timeout=0)) as holder:
-        try:
-            holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            raise DataError(f"Another loop seems to be running on {subject} ({error}). Let it end first.") from None
-        yield
-
-
 class Journal:
     """A ledger in one JSON file, which is replaced atomically at each change."""
 
@@ -72,7 +58,7 @@ class Journal:
 
     @contextmanager
     def claim(self) -> Iterator[None]:
-        with alone_on(self._path, self._path.with_name(f".{self._path.name}.lock")):
+        with alone_on(self._path, self._path.with_name(f".{self._path.name}.lock"), "loop"):
             self._entries = self._read() if self._path.exists() else []
             yield
 

@@ -1,7 +1,7 @@
 """The campaign's steps on a study folder."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from similitude.campaign.execution import Result
-from similitude.campaign.journal import History, alone_on
+from similitude.campaign.journal import History
+from similitude.campaign.locks import alone_on
 from similitude.campaign.planning import ON_SETTING
 from similitude.campaign.reviewing import review
 from similitude.campaign.space import Region, Space, encoded
@@ -18,8 +19,17 @@ from similitude.errors import DataError, ModelFileError
 from similitude.model import Model
 from similitude.model_file import load
 from similitude.study import Study
+from similitude.study.folder import locate
 
 FROZEN = "frozen"
+
+
+@contextmanager
+def open_for_planning(path: Path) -> Iterator[Study]:
+    """The study, once any other plan has written its sheet. Two that read it at once would choose the same runs."""
+    folder, settings = locate(path)
+    with alone_on(folder.resolve(), folder / ".plan.lock", "plan", wait=True):
+        yield Study.of(folder, settings)
 
 
 def space(study: Study) -> Space:
@@ -192,7 +202,7 @@ class Sheets:
         self.study = study
 
     def claim(self) -> AbstractContextManager[None]:
-        return alone_on(self.study.folder.resolve(), self.study.folder / ".loop.lock")
+        return alone_on(self.study.folder.resolve(), self.study.folder / ".loop.lock", "loop")
 
     def history(self) -> History:
         study = self.study = Study.open(self.study.folder)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from similitude.cli.console import StudyFolder, Workers, print_table, progress_bar
-from similitude.cli.study_notes import figures, open_study, read_points, show_notes, titled
+from similitude.cli.study_notes import figures, read_points, show_notes, titled
 from similitude.errors import listed
 from similitude.parallel import AS_NEEDED
 
@@ -28,6 +28,14 @@ def plan(
     workers: Workers = AS_NEEDED,
 ) -> None:
     """Write the next run sheet under runs/, with today's predictions beside the empty result cells."""
+    from similitude.campaign.studies import open_for_planning
+
+    with open_for_planning(folder) as study:
+        show_notes(*study.notes)
+        _plan(study, (6 if verify else 4) if runs is None else runs, candidates, workers, verify=verify, xlsx=xlsx)
+
+
+def _plan(study: "Study", count: int, candidates: Path | None, workers: int, *, verify: bool, xlsx: bool) -> None:
     from dataclasses import replace
 
     import pandas as pd
@@ -36,9 +44,7 @@ def plan(
     from similitude.campaign import studies
     from similitude.campaign.accuracy import count_of
 
-    study = open_study(folder)
     space = replace(studies.space(study), candidates=read_points(study, candidates) if candidates else None)
-    count = (6 if verify else 4) if runs is None else runs
     if verify and studies.frozen_model(study):
         if study.is_stale(model := studies.model_named(study, None)):
             show_notes("The study has changed since the freeze. To test a new fit, run `similitude fit --unfreeze`.")

@@ -28,6 +28,12 @@ from similitude.tolerance import Tolerance
 MODEL_NAME = "model.json"
 
 
+def locate(path: Path) -> tuple[Path, Settings]:
+    """A study's folder and settings, from that folder or its study.toml."""
+    folder = path.parent if path.name == FILE_NAME else path
+    return folder, Settings.read(folder / FILE_NAME)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
     """A study folder, read once. Open it again to see later changes.
@@ -54,9 +60,7 @@ class Study:
     @classmethod
     def open(cls, folder: str | PathLike[str] = ".") -> "Study":
         """Read study.toml, the tables that it names and the sheets under runs/."""
-        path = Path(folder)
-        path = path.parent if path.name == FILE_NAME else path
-        return cls.of(path, Settings.read(path / FILE_NAME))
+        return cls.of(*locate(Path(folder)))
 
     @classmethod
     def of(cls, folder: Path, settings: Settings) -> "Study":
