@@ -312,3 +312,10 @@ def test_two_plans_at_once_choose_different_runs(folder):
     plans = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(2)]
     assert [plan.wait() for plan in plans] == [0, 0]
     assert len(Study.open(folder).pending.drop_duplicates(["x", "z"])) == 8
+
+
+def test_runs_beyond_the_limits_verify_nothing(folder, similitude, frozen, measure):
+    runs = measure(pd.DataFrame({"x": [0.8, 0.84, 0.88, 0.92, 0.96, 0.99], "z": 1.0}))
+    runs.to_csv(folder / "checks.csv", index=False)
+    status, printed = similitude("verify", folder, "--runs", folder / "checks.csv")
+    assert (status, "None within the region" in printed) == (3, True)

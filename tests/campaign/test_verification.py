@@ -130,3 +130,13 @@ def test_the_verdict_names_the_runs_that_lack_an_output(existing, measure, point
 
 def test_a_reading_of_zero_under_a_share_of_the_reading_is_explained(model, missed_by):
     assert "y: fail. A reading is zero" in str(verify(model, missed_by(np.zeros(4)).assign(y=0.0), "2 %"))
+
+
+def test_runs_outside_the_region_neither_pass_nor_fail_a_model(model, missed_by):
+    runs, region = missed_by([0.001, -0.001] * 15), Space(ranges={"x": [0.6, 1]}).region(model)
+    inside, outside = runs[runs["x"] > 0.6], runs[runs["x"] < 0.5]
+    assert verify(model, outside, 0.2).verdict == "pass"
+    result = verify(model, outside, 0.2, region)
+    assert (result.verdict, "Runs outside the region" in str(result)) == ("too few runs", True)
+    mixed = pd.concat([inside, outside.assign(y=50)])
+    assert verify(model, mixed, 0.2, region).outputs == verify(model, inside, 0.2, region).outputs

@@ -12,7 +12,7 @@ from similitude.campaign import accuracy, gaps
 from similitude.campaign.accuracy import Tolerances
 from similitude.campaign.arguments import check_model
 from similitude.campaign.failures import nearest
-from similitude.campaign.space import Space, encoded, hazards, space_of
+from similitude.campaign.space import ON_SETTING, Space, encoded, hazards, space_of
 from similitude.columns import Table, label
 from similitude.errors import DataError, SettingError
 from similitude.model import Model
@@ -21,7 +21,6 @@ from similitude.suggestion import Aim
 from similitude.tolerance import Tolerance
 
 SAME_SETTING = 1e-3  # of the ranges: settings closer than this are one
-ON_SETTING = 0.05  # of a range: a run that came this close to a setting stands for it
 LARGEST_BATCH = 500
 DRAWS_PER_CHECK = 4
 CAUTION = 4  # the power of the chance of success: a failure wastes a run and may harm the rig

@@ -30,12 +30,23 @@ ENOUGH = 1000
 REGION = 512
 CATEGORY = 0.25  # a failure warns of the same setting in another category as of one a third of a range away
 SLACK = 0.02  # of a range
+ON_SETTING = 0.05  # of a range: a run that came this close to a setting stands for it
 FINEST_STEP = 1e-9  # of a range
 
 
 class Region(NamedTuple):
     points: pd.DataFrame
     failing_share: float  # of what is allowed, which the points leave out
+    space: "Space"
+
+    def holds(self, model: Model, runs: pd.DataFrame) -> Mask:
+        """Which runs lie within it, or as near as a rig gets. An input that cannot be set is taken as it comes."""
+        x, area = encoded(model, runs, "runs"), encoded(model, self.points, "region's points")
+        settable = np.array([v.name not in self.space.expected for v in model.schema.inputs for _ in range(v.width)])
+        x, area = x * settable, area * settable
+        within = (np.abs(x - x.clip(area.min(axis=0), area.max(axis=0))) <= ON_SETTING).all(axis=1)
+        allowed = self.space.within_limits(model.schema, runs.assign(**self.space.expected), model.configuration)
+        return np.asarray(within & (allowed | (failures.nearest(x, area) <= ON_SETTING)))
 
     def caveats(self, subject: str) -> list[str]:
         return [leaves_out(subject, self.failing_share, "runs are likely to fail")] if self.failing_share else []
@@ -108,12 +119,12 @@ class Space:
         if len(points := points[sound := hazards(model, points, failed).sound]) > REGION:
             even = self.candidates is None and self._grid_size(self._variables(model.schema), {}) > LARGEST_GRID
             points = points.head(REGION) if even else points.sample(REGION, random_state=0)
-        return Region(points, float(np.mean(~sound)))
+        return Region(points, float(np.mean(~sound)), self)
 
     def contains(self, schema: Schema, runs: pd.DataFrame, configuration: Mapping[str, Any]) -> Mask:
         """Which runs are within the ranges and the limits, give or take the gap between commanded and achieved."""
         unknown = {variable.name: np.nan for variable in schema.configuration}
-        inside = self._within_limits(schema, runs, unknown | dict(configuration))
+        inside = self.within_limits(schema, runs, unknown | dict(configuration))
         return inside & self._within_ranges(self._variables(schema), runs, SLACK)
 
     def costs(self, model: Model, settings: pd.DataFrame) -> Array:
@@ -135,16 +146,16 @@ class Space:
             model.schema.encode(table, "candidates")
             stated = [v for v in variables if v.levels or v.name in self.ranges]
             table = table[self._within_ranges(stated, table, 1e-9)]  # an end may have come through a change of unit
-            kept = table[self._within_limits(model.schema, table, model.configuration)]
+            kept = table[self.within_limits(model.schema, table, model.configuration)]
         elif self._grid_size(variables, fixed) <= LARGEST_GRID:
             axes = [self._at(v, (np.arange(n := self._count(v, fixed)) + 0.5) / n, fixed) for v in variables]
             table = pd.MultiIndex.from_product(axes, names=model.inputs).to_frame(index=False)
-            kept = table[self._within_limits(model.schema, table, model.configuration)]
+            kept = table[self.within_limits(model.schema, table, model.configuration)]
         else:
             for count in SAMPLES:
                 fractions = even_points(count, len(variables))
                 table = pd.DataFrame({v.name: self._at(v, fractions[:, k], fixed) for k, v in enumerate(variables)})
-                if len(kept := table[self._within_limits(model.schema, table, model.configuration)]) >= ENOUGH:
+                if len(kept := table[self.within_limits(model.schema, table, model.configuration)]) >= ENOUGH:
                     break
             kept = kept.drop_duplicates()
         if not len(kept):
@@ -217,7 +228,7 @@ class Space:
                 inside &= labels(table[v.name]).isin([label(level) for level in self.levels[v.name]]).to_numpy()
         return inside
 
-    def _within_limits(self, schema: Schema, table: pd.DataFrame, configuration: Mapping[str, Any]) -> Mask:
+    def within_limits(self, schema: Schema, table: pd.DataFrame, configuration: Mapping[str, Any]) -> Mask:
         allowed = np.ones(len(table), dtype=bool)
         context = self._with_context(schema, table, configuration) if self.limits else table
         for limit in self.limits:

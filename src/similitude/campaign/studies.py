@@ -11,9 +11,8 @@ import pandas as pd
 from similitude.campaign.execution import Result
 from similitude.campaign.journal import History
 from similitude.campaign.locks import alone_on
-from similitude.campaign.planning import ON_SETTING
 from similitude.campaign.reviewing import review
-from similitude.campaign.space import Region, Space, encoded
+from similitude.campaign.space import ON_SETTING, Region, Space, encoded
 from similitude.campaign.verification import Verification, places_among, seen, verify_within
 from similitude.errors import DataError, ModelFileError
 from similitude.model import Model

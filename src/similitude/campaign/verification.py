@@ -1,6 +1,6 @@
 """Judge a frozen model on runs that it has not seen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from similitude.campaign.arguments import check_model
 from similitude.campaign.blind_spots import blind_spots
 from similitude.campaign.failures import nearest
 from similitude.campaign.planning import SAME_SETTING
-from similitude.campaign.space import Region, encoded, points_of
+from similitude.campaign.space import Region, Space, encoded, points_of
 from similitude.columns import Table, numbers
 from similitude.errors import DataError, listed
 from similitude.model import Model
@@ -47,7 +47,7 @@ class Finding:
 
     def __str__(self) -> str:
         if not self.runs:
-            return f"{self.output}: too few runs. None has a result for it."
+            return f"{self.output}: too few runs. None within the region has a result for it."
         if np.isinf(self.error):
             return (
                 f"{self.output}: {self.verdict}. A reading is zero, where {self.tolerance.describe()} allows no error. "
@@ -90,10 +90,16 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
     """Pass, fail, or too few runs to tell. A run that the model was fitted to is refused.
 
     Args:
-        runs: A fair sample of the region, such as `plan_verification` gives. Rows without results are passed over.
+        runs: A fair sample of the region, such as `plan_verification` gives. Rows without results are passed over,
+            and so are those outside the region.
         region: The points where accuracy matters, which set the full scale. The default is the family's ranges.
     """
     check_model(model)
+    return verify_within(model, runs, tolerance, Region(points_of(model, region), 0.0, Space()))
+
+
+def verify_within(model: Model, runs: Table, tolerance: Tolerances, region: Region) -> Verification:
+    """As `verify`, within the limits too, and saying how much the failed runs took from the region."""
     tolerances = accuracy.by_output(tolerance, model.schema)
     table = model.schema.frame(runs, "runs")
     if len(table) and not set(tolerances) & set(table.columns):
@@ -106,11 +112,18 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
             f"Model {model.hash[:12]} was fitted to {known.sum()} of these {len(table)} runs, the first in row "
             f"{table.index[int(known.argmax())]}, so they cannot verify it. Give only runs that it has not seen."
         )
-    points = points_of(model, region)
-    x, readings = model.schema.encode(table, "runs"), _readings(model, table)
+    x, points = model.schema.encode(table, "runs"), region.points
+    within = region.holds(model, table)
+    outside, table, x = table.index[~within], table[within], x[within]
+    readings = _readings(model, table)
     fresh = _untried(model, x, area := encoded(model, points, "region's points"))
     predicted, everywhere = model.predict(table), model.predict(points)
     findings, uncovered = {}, blind_spots(model, x, area)
+    if len(outside):
+        uncovered.append(
+            f"Runs outside the region say nothing of it, and are left out: {listed(outside)}. "
+            "If accuracy matters there too, widen the ranges or the limits."
+        )
     for name, allowed in tolerances.items():
         span = everywhere[kept := gaps.measurable(model, name, area)]
         rows = ~np.isnan(values := readings[:, model.outputs.index(name)])
@@ -125,13 +138,7 @@ def verify(model: Model, runs: Table, tolerance: Tolerances, region: Table | Non
         worth = accuracy.worth(model, name, accuracy.foretold(model, name, band[name], values)[fresh[rows]], span[name])
         verdict, error, lower, upper = _judge(allowed, shares, fresh[rows], x[rows], len(span), allowance, worth)
         findings[name] = Finding(name, allowed, verdict, len(values), error, lower, upper, inside)
-    return Verification(model.hash, findings, tuple(table.index[~fresh]), tuple(uncovered))
-
-
-def verify_within(model: Model, runs: Table, tolerance: Tolerances, region: Region) -> Verification:
-    """As `verify`, and saying how much the failed runs took from the region."""
-    result = verify(model, runs, tolerance, region.points)
-    return replace(result, uncovered=(*result.uncovered, *region.caveats("The verdict")))
+    return Verification(model.hash, findings, tuple(table.index[~fresh]), (*uncovered, *region.caveats("The verdict")))
 
 
 def seen(model: Model, runs: pd.DataFrame) -> Mask:
