@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from similitude.arrays import Mask
 from similitude.errors import DataError
-from similitude.tables.grid import Grid, mask, matches
+from similitude.tables.grid import Grid, mask, matches, says
 from similitude.tables.layout import Row
 from similitude.tables.numerals import Numerals
 from similitude.tables.sheet import Lines
@@ -23,9 +23,9 @@ def find_annotations(grid: Grid, rows: Lines) -> Mask:
     A word among numbered runs is suspect if its row has numbers beyond all of theirs.
     """
     ends = np.union1d(np.arange(len(rows))[:TAIL], np.arange(len(rows))[-TAIL:])
-    heads = grid.column(min(min(Row.of(grid, row).filled) for row in rows[ends]), rows)
+    heads = grid.column(grid.indent(rows[ends]), rows)
     words = np.zeros(len(rows), dtype=bool)
-    for k in ends[matches(heads.take(ends), rf"\pL\D*|{ANNOTATION}")].tolist():
+    for k in ends[says(heads.take(ends), rf"\pL\D*|{ANNOTATION}")].tolist():
         words[k] = mask(pc.equal(heads, heads[k])).sum() == 1  # a label that repeats is a category
     words &= np.logical_and.accumulate(words) | np.logical_and.accumulate(words[::-1])[::-1]
     if words.all() or not words.any():

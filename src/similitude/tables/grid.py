@@ -78,7 +78,14 @@ class Grid:
 
     def leading(self, rows: Lines) -> Strings:
         """The first cell that is not empty, of rows that have one."""
-        return self.cells.take(self._occupied[np.searchsorted(self._occupied, self.starts[rows])])
+        return self.cells.take(self._firsts(rows))
+
+    def indent(self, rows: Lines) -> int:
+        """The first column that any of these rows fills, each of which fills one."""
+        return int((self._firsts(rows) - self.starts[rows]).min())
+
+    def _firsts(self, rows: Lines) -> Lines:
+        return self._occupied[np.searchsorted(self._occupied, self.starts[rows])]
 
     def place(self, row: int) -> str:
         return f"{self.source}, {self.word} {self.lines[row]}"
@@ -101,6 +108,12 @@ def mask(flags: Any) -> Mask:
 def matches(cells: Strings, pattern: str) -> Mask:
     """Which cells the pattern matches from end to end, in either case."""
     return mask(pc.match_substring_regex(cells, f"^(?s:{pattern})$", ignore_case=True))
+
+
+def says(cells: Strings, words: str) -> Mask:
+    """As `matches`, for words. Arrow compiles a pattern at each call, which cells without a letter can be spared."""
+    lettered = mask(pc.not_equal(pc.utf8_lower(cells), pc.utf8_upper(cells)))
+    return matches(cells, words) if lettered.any() else lettered
 
 
 def shown(cell: str) -> str:

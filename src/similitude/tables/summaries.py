@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from similitude.arrays import Array, Mask
 from similitude.errors import DataError
-from similitude.tables.grid import Grid, mask, matches, shown
+from similitude.tables.grid import Grid, mask, matches, says, shown
 from similitude.tables.layout import Row
 from similitude.tables.numerals import Numerals
 from similitude.tables.sheet import Lines
@@ -26,7 +26,7 @@ LUCK = 0.03  # a row is suspected only if a run would come as near the means and
 def _under_groups(grid: Grid, rows: Lines) -> Mask:
     """The rows with such a label that summarise those before them. If the first do not, the label is a category."""
     found = np.zeros(len(rows), dtype=bool)
-    labelled = np.flatnonzero(matches(grid.leading(rows), LABEL))
+    labelled = np.flatnonzero(says(grid.leading(rows), LABEL))
     start = 0
     for group in np.split(labelled, np.flatnonzero(np.diff(labelled) > 1) + 1) if len(labelled) else ():
         runs, first = rows[start : group[0]], rows[group[:10]]
@@ -43,15 +43,15 @@ def _under_groups(grid: Grid, rows: Lines) -> Mask:
 
 
 def _over_groups(grid: Grid, rows: Lines) -> Mask:
-    labelled = matches(grid.leading(rows[:1]), LABEL).any()
+    labelled = says(grid.leading(rows[:1]), LABEL).any()
     return _under_groups(grid, rows[::-1])[::-1] if labelled else np.zeros(len(rows), dtype=bool)
 
 
 def _closing(grid: Grid, rows: Lines) -> Mask:
     """The labelled statistics at the end, if one number of their total or average bears that out."""
     labels = grid.leading(rows[1:][-10:][::-1])
-    count = int(np.logical_and.accumulate(matches(labels, STATISTIC)).sum())
-    found, sums = np.arange(len(rows)) >= len(rows) - count, np.flatnonzero(matches(labels[:count], SUM))
+    count = int(np.logical_and.accumulate(says(labels, STATISTIC)).sum())
+    found, sums = np.arange(len(rows)) >= len(rows) - count, np.flatnonzero(says(labels[:count], SUM))
     row, runs = Row.of(grid, rows[-1 - sums[-1]]) if len(sums) else None, rows[~found]
     if row is None or mask(pc.equal(grid.column(min(row.filled), runs), row.texts[0])).any():
         return np.zeros_like(found)  # a label that runs have too is a category, such as static and total
@@ -113,8 +113,8 @@ def _opening(grid: Grid, rows: Lines) -> Mask:
     if len(rows) < 3:
         return found
     column = cache(lambda k: Numerals.of(grid.column(k, rows)).values)
-    heads = grid.column(min(min(Row.of(grid, row).filled) for row in rows[: TAIL + 1]), rows)
-    marked = matches(heads, f"|{LABEL}") if matches(heads[:1], f"|{LABEL}")[0] else found.copy()
+    heads = grid.column(grid.indent(rows[: TAIL + 1]), rows)
+    marked = matches(heads, f"|{LABEL}") if not heads[0].as_py() or says(heads[:1], LABEL)[0] else found.copy()
     gaps = np.flatnonzero(grid.filled[rows[1 : TAIL + 1] - 1] == 0)
     count = min(int(marked.argmin()), TAIL) or int(gaps[0] + 1 if len(gaps) else 1)
     # Where later rows start in the same way, an empty cell is a gap and a label is a category.
@@ -158,7 +158,7 @@ def _beyond_luck(row: Row, place: int, runs: Lines, column: Callable[[int], Arra
         if not (len(known := known[np.isfinite(known)]) and np.isfinite(value)):
             return False
         rounding = _rounding(row.cells[k], value) + 1e-9 * abs(value)
-        is_sum, is_mean = np.isclose([known.sum(), known.mean()], value, rtol=0, atol=rounding)
+        is_sum, is_mean = (abs(known.sum() / count - value) <= rounding for count in (1, len(known)))
         if not (is_sum or is_mean):
             return False
         if len(np.unique(known[known != 0])) >= (2 if headless else 3):
