@@ -349,3 +349,11 @@ def test_inches_and_minutes_are_units_unless_the_table_says_otherwise(saved, hea
 )
 def test_a_last_letter_is_a_unit_unless_the_table_says_otherwise(saved, head, units):
     assert list(read_table(saved(head + "\n1,2\n")).attrs["units"].values()) == units
+
+
+@pytest.mark.parametrize(
+    ("header", "unit"),
+    [("U_MV", "mV"), ("GAP_MM", "mm"), ("FLOW_G_S", "g/s"), ("stress_mpa", "MPa"), ("power_MW", "MW")],
+)
+def test_a_unit_in_a_header_of_one_case_is_the_one_that_rigs_use(saved, header, unit):
+    assert read_table(saved(f"x,{header}\n1,2.5\n2,3.5\n")).attrs["units"] == {header: unit}

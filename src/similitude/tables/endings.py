@@ -26,6 +26,8 @@ _MEASURES = (
     ("m cm ft", "length|diameter|height|altitude|span|chord|radius|depth", "alt"),
     ("g lb", "mass|weight", "wt"),
 )
+# Where a header is all in one case, MV is no megavolt, nor G gauss, nor S siemens.
+_CASED = {symbol.lower(): symbol for symbol in ("mV", "mm", "km", "MPa", "kN", "g", "m", "m2", "m3", "s", "h")}
 _THING = re.compile(rf"{ARTICLE}|shaft|test|sample|(?:.*[ _])?per", re.IGNORECASE)  # in "Motor kW", kW is the name
 _QUALIFIER = re.compile(r"_(?:sd|std|err|unc|achieved|commanded|expected|predicted|lower|upper)$")
 
@@ -50,4 +52,8 @@ def _unit(name: str, ending: str) -> str:
             caseless = len(unit) > 1 or (worded and (name + ending).islower())
             if ending == unit or (caseless and ending.lower() == unit.lower()):
                 return unit
-    return re.sub(r"_per_|_(?![CFRK]$)", "/", ending, flags=re.IGNORECASE) if _PLAIN.fullmatch(ending) else ""
+    if not _PLAIN.fullmatch(ending):
+        return ""
+    unit = re.sub(r"_per_|_(?![CFRK]$)", "/", ending, flags=re.IGNORECASE)
+    one_case = (name + ending).isupper() or ending.islower()
+    return "/".join(_CASED.get(symbol.lower(), symbol) for symbol in unit.split("/")) if one_case else unit
