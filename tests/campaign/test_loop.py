@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from math import sin
 from multiprocessing import get_context
 
+import numpy as np
 import pytest
 
 from similitude import Family, SimilitudeError, Study
@@ -294,3 +295,14 @@ def test_a_suspect_run_is_repeated_once_and_does_not_use_up_the_budget(family, t
     outcome = loop(family, glitching, "1 %", budget=30, journal=tmp_path / "j.json", batch=2)
     assert (outcome.ending, calls.count(calls[2])) == (ending, 2)
     assert outcome.spent < 20
+
+
+def test_the_loop_gives_up_a_share_of_a_reading_that_changes_sign(either_family, tmp_path):
+    def through_zero(run):
+        return solver()(run)["y"] - 4.5 + 0.02 * np.sin(1e4 * run["x"])
+
+    given = {"budget": 32, "journal": tmp_path / "j.json", "batch": 4}
+    outcome = loop(either_family, through_zero, "2 %", **given)
+    assert (outcome.ending, outcome.spent) == ("unbounded", 16)
+    assert "use '% of full scale'" in str(outcome)
+    assert loop(either_family, through_zero, "10 % of full scale", **given).verified

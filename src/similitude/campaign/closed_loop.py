@@ -20,7 +20,7 @@ from similitude.campaign.execution import Result, Runner, Simulation
 from similitude.campaign.journal import History, Journal, Ledger
 from similitude.campaign.planning import LARGEST_BATCH, NothingLeft, plan, plan_verification
 from similitude.campaign.space import Space, space_of
-from similitude.campaign.stopping import Advice, advise
+from similitude.campaign.stopping import Advice, Standing, advise
 from similitude.campaign.verification import Verification, seen, verify_within
 from similitude.columns import Table, Uncertainty
 from similitude.errors import DataError, SettingError
@@ -30,6 +30,7 @@ from similitude.schema import as_given
 
 FIRST_CHECKS, FURTHER_CHECKS, MOST_CHECKS = 5, 3, 14  # verification runs
 FAILURES_IN_A_ROW = 6
+FAIR_TRY = 12  # runs, before which a forecast with no end says little
 _AFTER_A_FAULT = (
     "Check the simulation. If the fault was its own, delete the journal, or in a study those runs' files under "
     "runs/NNN.results/, or else later plans will keep away from their settings."
@@ -183,7 +184,7 @@ class Loop:
 
         if advice.done and verdict and verdict.verdict == "pass":
             return end("verified")
-        if any(standing.unbounded for standing in advice.outputs.values()):
+        if any(each.unbounded or self._is_lost_to_zero(model, each, left) for each in advice.outputs.values()):
             return end("unbounded")
         if failing or left <= 0:
             return end("failing" if failing else "budget")
@@ -210,6 +211,11 @@ class Loop:
             return end("exhausted")
         self.ledger.add(sheet, model, "fit")
         return None
+
+    def _is_lost_to_zero(self, model: Model, standing: Standing, left: int) -> bool:
+        """A share of a reading that changes sign is met only by a model that is nearly exact. It gets a fair try."""
+        readings, tried = model.runs[standing.output], standing.runs >= FAIR_TRY and 2 * left <= self.budget
+        return tried and standing.crosses_zero and standing.likely_runs is None and readings.min() < 0 < readings.max()
 
     def _to_repeat(self, model: Model, advice: Advice, failed: pd.DataFrame) -> pd.DataFrame:
         """The allowed settings of suspect runs that were tried only once. No run elsewhere would clear them."""
