@@ -281,3 +281,23 @@ def test_a_renamed_column_is_filled_down_but_not_where_it_says_that_it_has_no_va
     table = "process,ER,y\na,1,1\na,,2\na,N/A,3\na,2,4\na,,5\n"
     study = make({"old.csv": table}, files='rename = { ER = "x" }\nfill_down = ["x"]')
     assert study.existing[["x", "y"]].to_numpy().tolist() == [[1, 1], [1, 2], [2, 4], [2, 5]]
+
+
+def test_a_sheets_column_is_not_taken_for_a_misspelt_input(make, old):
+    study = make({"old.csv": old.assign(power=np.arange(18) % 3)}, y='unit = "%"', rest="[inputs.power]")
+    assert not study.is_stale(study.model())
+
+
+def test_the_remedy_for_one_tab_without_a_unit_does_not_overrule_the_others(make, old, tmp_path):
+    with pd.ExcelWriter(tmp_path / "rigs.xlsx") as book:
+        old[:9].assign(y=old.y / 100).to_excel(book, sheet_name="a", index=False)
+        old[9:].rename(columns={"y": "y %"}).to_excel(book, sheet_name="b", index=False)
+    with pytest.raises(UnitError, match=r"rigs.xlsx\[a\].* Head the column 'y \[-\]'\.$"):
+        make({"old.csv": "process,x,y\n"}, files='[[files]]\npath = "rigs.xlsx"')
+
+
+def test_a_setting_on_a_row_of_its_own_heads_a_sweep(make):
+    tables = {"old.csv": "process,x,y\na,1,\na,,1\na,,2\na,2,\na,,4\na,,5\n"}
+    with pytest.raises(DataError, match=r"old.csv, row 3: column 'x' is empty.*fill_down"):
+        make(tables)
+    assert make(tables, files='fill_down = ["x"]').existing.x.tolist() == [1, 1, 2, 2]

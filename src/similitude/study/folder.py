@@ -127,7 +127,7 @@ class Study:
             configuration=list(settings.configuration),
             method=settings.method,
             ranges=self.ranges,
-            units=self.units,
+            units=self._tabled_units,
             uncertainty=self._uncertainty("existing_uncertainty"),
             options=settings.options,
             reuse=reuse,
@@ -157,7 +157,7 @@ class Study:
     def is_stale(self, model: Model) -> bool:
         """Whether the study's data, columns, ranges, method or options have changed since the model was fitted."""
         roles = (self.inputs, self.outputs, list(self.settings.configuration), self.settings.process)
-        schema = describe(self.existing, *roles, self.ranges, self.units)[0].with_levels_of(self.runs, "runs")
+        schema = describe(self.existing, *roles, self.ranges, self._tabled_units)[0].with_levels_of(self.runs, "runs")
         method = self.settings.method, options_text(options_for(self.settings.method, self.settings.options))
         if (model.method, model.options, model.schema, model.configuration) != (*method, schema, self.configuration):
             return True
@@ -251,6 +251,11 @@ class Study:
     def __repr__(self) -> str:
         counts = f"existing={len(self.existing)}, runs={len(self.runs)}, pending={len(self.pending)}"
         return f"Study({str(self.folder)!r}, {counts})"
+
+    @property
+    def _tabled_units(self) -> dict[str, str]:
+        """Without those of the sheets' own columns, which a family would take for misspelt names."""
+        return {name: unit for name, unit in self.units.items() if name in self.existing.columns}
 
     def _uncertainty(self, key: str) -> dict[str, float | str]:
         found: dict[str, float | str] = {}

@@ -104,10 +104,10 @@ def refuse_empty(table: pd.DataFrame, names: Sequence[str], remedy: str) -> None
 def refuse_unfilled_sweeps(table: pd.DataFrame, settings: Settings) -> None:
     """Rows without an input are left out, which must not befall all but the first of each sweep."""
     for name in (name for name in settings.inputs if table[name].hasnans):
-        done = table[table[list(settings.outputs)].notna().any(axis=1)]
-        places = done.index.map(lambda row: row.rpartition(":")[0])
-        for _, cells in done[name].groupby([places, done[settings.process]], sort=False):
-            if cells.isna().sum() > 1 and heads_sweeps(cells):
+        lost = table[name].isna() & table[list(settings.outputs)].notna().any(axis=1)
+        places = table.index.map(lambda row: row.rpartition(":")[0])
+        for _, cells in table[name].groupby([places, table[settings.process]], sort=False):
+            if heads_sweeps(cells) and lost[cells.index].sum() > 1:
                 fault = f"column {name!r} is empty, as if it were typed only where it changes"
                 _refuse(cells.index[cells.isna()], fault, f"{how_to_fill(name)} If not, name the rows in [[exclude]].")
 

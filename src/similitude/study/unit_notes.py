@@ -38,11 +38,13 @@ def _refuse_other_sizes(name: str, unit: str, holders: Mapping[Part, "pd.Series[
             other = stated[known.index[0]]
             mine, theirs = sizes[part].median(), sizes[other].median()
             own = "-" if same_unit(unit, "%") and high <= 1 else "%" if not unit and low > 1 else "its unit"
+            remedy = f"Head the column '{name} [{own}]'"
+            if all(each.path != part.path for each in stated):  # `units` would overrule the file's other sheets too
+                remedy += f', or give the file `units = {{ "{name}" = "{own}" }}` in {FILE_NAME}'
+                remedy += f'. To `init`, say so with --unit "{name}={own}"'
             raise UnitError(
                 f"{part.place}, column {part.headers[name]!r} has no unit, and its numbers are of another size than in "
-                f"{other.place}: about {mine:.3g} against {theirs:.3g} {unit or 'as a fraction'}. "
-                f'Head the column \'{name} [{own}]\', or give the file `units = {{ "{name}" = "{own}" }}` in '
-                f'{FILE_NAME}. To `init`, say so with --unit "{name}={own}".'
+                f"{other.place}: about {mine:.3g} against {theirs:.3g} {unit or 'as a fraction'}. {remedy}."
             )
 
 
