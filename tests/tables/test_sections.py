@@ -144,3 +144,10 @@ def test_titles_in_a_column_of_their_own_fill_it(table):
 )
 def test_other_gaps_stay_empty(saved, text, gaps):
     assert read_table(saved(text)).isna().sum().sum() == gaps
+
+
+def test_a_row_of_accuracies_in_each_section_is_no_run(saved):
+    runs = "R1,0.2,11.5\nR2,0.4,14.25\nR3,0.7,15.5\n"
+    path = saved("id,phi,thrust\n" + "".join(f"Rig {name}\nAccuracy,0.01,0.1\n{runs}" for name in "AB"))
+    with pytest.warns(TableWarning, match="lines 3, 8: a description of the columns"):
+        assert read_table(path)["id"].tolist() == ["R1", "R2", "R3"] * 2

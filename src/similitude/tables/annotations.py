@@ -11,10 +11,18 @@ from similitude.tables.numerals import Numerals
 from similitude.tables.sheet import Lines
 from similitude.tables.summaries import TAIL
 
-ANNOTATION = (
-    r"(?:uncertaint(?:y|ies)|accuracy|tolerance|resolution|channel|slope|intercept|variance|(?:upper|lower) limit|"
-    r"st(?:d|andard)?\.? ?(?:dev\.?|deviation|error))(?: ?[(\[±].*)? ?:?"
-)
+_SPREADS = r"uncertaint(?:y|ies)|accuracy|tolerance|resolution|st(?:d|andard)?\.? ?(?:dev\.?|deviation|error)"
+_ASIDE = r"(?: ?[(\[±].*)? ?:?"
+ANNOTATION = rf"(?:{_SPREADS}|channel|slope|intercept|variance|(?:upper|lower) limit){_ASIDE}"
+
+
+def find_section_annotations(grid: Grid, rows: Lines) -> Mask:
+    """The rows such as `Accuracy` that open or close each section. `Channel` or `Slope` there may name a run."""
+    if not (breaks := np.diff(rows) > 1).any():
+        return np.zeros(len(rows), dtype=bool)
+    found = says(grid.leading(rows), f"(?:{_SPREADS}){_ASIDE}")
+    ends = np.r_[True, breaks] | np.r_[breaks, True]
+    return found if ends[found].all() and not found.all() else np.zeros_like(found)
 
 
 def find_annotations(grid: Grid, rows: Lines) -> Mask:

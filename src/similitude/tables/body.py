@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from similitude.arrays import Mask
 from similitude.errors import DataError
 from similitude.tables import spellings
-from similitude.tables.annotations import find_annotations
+from similitude.tables.annotations import find_annotations, find_section_annotations
 from similitude.tables.grid import Grid, mask, matches, shown
 from similitude.tables.headers import name_key, split_header
 from similitude.tables.layout import Layout, Row
@@ -54,8 +54,9 @@ class Body:
             for side, searches in SEARCHES.items():
                 for search in searches if len(rows) > 1 else ():
                     rows = self._without(rows, search(grid, rows), f"a summary of the rows {side}")
-            if len(rows) > 1:
-                rows = self._without(rows, find_annotations(grid, rows), "a description of the columns")
+            for find in (find_annotations, find_section_annotations):
+                if len(rows) > 1:
+                    rows = self._without(rows, find(grid, rows), "a description of the columns")
         sections = outline.sections(rows)
         self._without(headers, np.ones(len(headers), dtype=bool), "the header again", routine=bool(sections))
         if grid.separator and len(rows):
