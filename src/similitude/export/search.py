@@ -22,7 +22,7 @@ MOST_CENTRES = 6000
 LAST_CONTEST = 3000  # centres
 LESSON = (240, 800)  # the points that a shape is learnt from: half as many as the centres, within these bounds
 GROWTH = 0.4  # centres added in one round, as a share of those already there
-SETTLED, FEW = 0.25, 0.15  # an error that is not looked at again after adding so small a share of centres
+SETTLED, FEW = 0.25, 0.15  # with many centres, so small an error is not looked at again after adding so few
 SLACK = 0.1  # the misfit tolerated at a centre, as a share of the error allowed there
 
 
@@ -119,7 +119,7 @@ def fit_curve(samples: Samples, search: Search) -> Fitted:
             return Fitted(**vars(best or curve), search=search)
         seen = np.where(elsewhere & np.isfinite(errors), errors, 0)
         added = _worst(curve, samples.t, seen, min(int(GROWTH * count), MOST_CENTRES - count))
-        if stiff or len(added) > FEW * count:
+        if stiff or len(added) > FEW * count or count < MOST_CENTRES // 2:
             errors[:] = np.inf
         shape = search.shape.amplified(3) if stiff else search.shape
         search = replace(search, rows=np.concatenate([search.rows, added]), shape=shape)
