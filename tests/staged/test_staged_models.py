@@ -117,6 +117,15 @@ def test_a_mistyped_run_is_set_aside(place):
     assert error(model.predict(GRID).y - 1) < 0.03
 
 
+def test_an_exact_copy_does_not_vouch_for_a_mistyped_run():
+    table = runs(8, lambda x: response(x) + 1)
+    table.loc[4, "y"] *= 10
+    table.loc[8] = table.loc[4]
+    model = family().migrate(table, NEW)
+    assert model.explain()["y"].suspects == (4, 8)
+    assert error(model.predict(GRID).y - 1) < 0.03
+
+
 def test_a_known_uncertainty_discounts_a_run_and_widens_the_interval():
     table = runs(6).assign(sd=[0.02, 0.02, 1, 0.02, 0.02, 0.02])
     table.loc[2, "y"] += 1

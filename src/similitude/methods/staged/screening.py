@@ -24,8 +24,11 @@ def migrate_sound_runs(base: BaseModel, runs: Runs, options: Options) -> tuple[M
         worst = int((miss**2 / variance).round(6).argmax())
         if abs(miss[worst]) < LEAST_MISS:
             break
-        accused = np.arange(len(runs.y)) == np.flatnonzero(~suspect)[worst]
+        row = np.flatnonzero(~suspect)[worst]
+        accused = (runs.x == runs.x[row]).all(axis=1) & (runs.y == runs.y[row])  # an exact copy is no witness
         witnesses = select(runs, ~suspect & ~accused)
+        if len(witnesses.y) < FEWEST_WITNESSES:
+            break
         without = migrate(base, witnesses, options)
         if not _contradicts(without[1], witnesses, select(runs, accused)):
             break
