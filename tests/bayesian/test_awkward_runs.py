@@ -110,6 +110,16 @@ def test_a_mistyped_digit_in_an_output_far_from_zero_is_flagged(rigs):
         assert np.flatnonzero(family.migrate(runs).leave_one_out("y")["suspect"]).tolist() == [3]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slip_of_a_third_of_the_spread_among_exact_runs_is_flagged(rigs, family, seed):
+    runs = rigs.rows(2.0, 15, seed)
+    clean = rigs.judge(family.migrate(runs.drop(index=6)))[0]
+    runs.loc[6, "y"] += runs["y"].std() / 3
+    model = family.migrate(runs)
+    assert np.flatnonzero(model.leave_one_out("y")["suspect"]).tolist() == [6]
+    assert rigs.judge(model)[0] == pytest.approx(clean)
+
+
 def test_with_no_runs_the_interval_holds_and_is_not_far_wider_than_the_relatives_differ(rigs, family):
     model, points = family.migrate(), rigs.points(100, 5)
     found = model.predict(points)

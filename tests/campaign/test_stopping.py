@@ -80,14 +80,14 @@ def test_a_missing_or_mistyped_tolerance_is_named(model, tolerance, message):
 
 
 def test_a_slip_that_the_model_keeps_is_named_and_counts_once(family, measure):
-    runs = measure(family.schema.sample(12), noise=0.002)
+    runs = measure(family.schema.sample(12), noise=0.0002)
     assert advise(family.migrate(runs), "0.001 %").outputs["y"].contradicted is None
-    runs.loc[5, "y"] *= 1.03
-    advice = advise(model := family.migrate(runs), "0.3 %")
+    runs.loc[5, "y"] *= 1.003
+    advice = advise(model := family.migrate(runs), "0.03 %")
     assert not model.leave_one_out("y")["suspect"].any()
     assert (advice.outputs["y"].contradicted, advice.outputs["y"].state) == (5, "more runs")
     assert str(advice).startswith("Before planning more, check y in row 5.")
-    assert 0.3 * advice.outputs["y"].estimate < 3  # per cent: no more than the slip itself
+    assert 0.03 * advice.outputs["y"].estimate < 0.3  # per cent: no more than the slip itself
 
 
 def test_readings_of_zero_leave_no_bound_though_none_is_predicted(family):

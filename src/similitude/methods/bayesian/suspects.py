@@ -14,12 +14,14 @@ from similitude.methods.interface import Runs
 # The weight of a run being off by each of these factors, and in any other way. They are far above the chance of a
 # slip, because missing one ruins the model, while leaving out a sound run costs little.
 SLIPS = {10.0: 0.03, 0.1: 0.03, 100.0: 2e-3, 0.01: 2e-3, 1000.0: 2e-3, 0.001: 2e-3, -1.0: 1e-3}
-WILD = 0.02
+WILD = {2.0: 0.02, 0.25: 0.01}  # by the typical size of the slip, in spreads
 DROPOUT = 0.1  # density at a reading of exactly zero, times the spread, in an output that has stayed clear of it
 ODDS = 0.7  # log odds of a slip that make a run suspect
 PATIENCE = 6.0  # log odds that may be lost on the way to a second slip, which hid the first
 FAR = 4.0  # spreads: a miss as gross as a factor of four
-LEAST_MISS = 0.25  # of the spread: a smaller miss is a feature of the curve as often as a slip, and does little harm
+MILD = 0.4  # how much the strain of a lesser miss counts, since it is often a feature of the curve
+LEAST_MISS = 0.02  # of the spread: a smaller one does little harm
+CLEAR = 0.25  # of the spread: how far from zero a reading must be expected, for a zero to be a dropout
 
 
 def screened(relatives: Relatives, runs: Runs, configuration: Array, alone: bool) -> tuple[Inference, Mask]:
@@ -61,7 +63,7 @@ def _strained(found: Candidates, y: Array) -> Indices:
     shift = miss * found.bases.spread[:, None]
     ratio = np.where(found.bases.logarithmic[:, None], np.exp(shift.clip(-9, 9)), y / (y - shift + 1e-300))
     gross = (ratio < 0.25) | (ratio > 4) | (np.abs(miss) > FAR)
-    strain = (strain * np.where(gross, 1, 0.1) * (np.abs(miss) > LEAST_MISS)).max(axis=0)
+    strain = (strain * np.where(gross, 1, MILD) * (np.abs(miss) > LEAST_MISS)).max(axis=0)
     order = np.argsort(-strain, kind="stable")[:2]
     return np.compress(strain[order] > max(12 + 0.75 * n, 0.5 * strain.max()), order)
 
@@ -74,7 +76,7 @@ def _slip_density(rest: Posterior, run: Runs) -> float:
     spread = varied + (min(size, 2 * varied) or size) or abs(run.y[0]) or 1.0
     if abs(run.y[0] - value) < LEAST_MISS * min(spread, abs(value)):
         return -np.inf
-    wild = WILD / (np.pi * 2 * spread * (1 + ((run.y[0] - value) / (2 * spread)) ** 2))
-    if not (run.y[0] or rest.relatives.reaches_zero(rest.runs.y)) and abs(value) > LEAST_MISS * spread:
+    wild = sum(w / (np.pi * k * spread * (1 + ((run.y[0] - value) / (k * spread)) ** 2)) for k, w in WILD.items())
+    if not (run.y[0] or rest.relatives.reaches_zero(rest.runs.y)) and abs(value) > CLEAR * spread:
         wild += DROPOUT / spread
     return float(np.log(wild + (weights / np.abs(factors)) @ rest.density(run.x, run.y[0] / factors) + 1e-300))
