@@ -125,7 +125,7 @@ def fit_curve(samples: Samples, search: Search) -> Fitted:
         search = replace(search, rows=np.concatenate([search.rows, added]), shape=shape)
 
 
-def _errors(curve: Curve, samples: Samples, rows: Indices | slice) -> Array:
+def _errors(curve: Curve, samples: Samples, rows: Indices) -> Array:
     """As shares of the allowed error."""
     return np.minimum(np.abs(curve(samples.t[rows]) - samples.y[rows]) / samples.allowed[rows], 1e30)
 
@@ -158,8 +158,9 @@ def _lesson(chosen: Indices) -> Indices:
 
 
 def _misfit(samples: Samples, rows: Indices, shape: Shape) -> float:
-    """Errors count once they pass what is allowed, but no single one can decide."""
-    errors = _errors(_interpolate(samples, rows, shape), samples, slice(max(500, 4 * len(rows))))
+    """Errors count once they pass what is allowed, but no single one can decide. A stiff shape misses its centres too."""
+    judged = np.union1d(rows, np.arange(min(max(500, 4 * len(rows)), len(samples.y))))
+    errors = _errors(_interpolate(samples, rows, shape), samples, judged)
     return float(np.log1p(errors**4).sum())
 
 
