@@ -238,6 +238,21 @@ def test_a_file_without_a_unit_is_refused_if_its_numbers_are_of_another_size(mak
         make(stated | {"old2.csv": old[9:].assign(y=old.y / 1000)})
 
 
+def test_fractions_typed_under_a_per_cent_header_are_refused_until_their_unit_is_told(make, old):
+    tables = {"old.csv": old.assign(y=60 + old.y / 4).rename(columns={"y": "y [%]"})}
+    sheet = "rank,x,y [%]\n1,1,0.64\n2,2,0.71\n"
+    with pytest.raises(UnitError, match=r"runs/001.csv, column 'y' is in per cent, but seems to hold fractions"):
+        make(tables | {"runs/001.csv": sheet})
+    confirmed = '[[new.files]]\npath = "runs/001.csv"\nunits = { y = "%" }'
+    assert make(tables, rest=confirmed).runs.y.tolist() == pytest.approx([0.64, 0.71])
+    assert make(tables | {"runs/001.csv": sheet.replace("%", "-")}).runs.y.tolist() == pytest.approx([64, 71])
+
+
+def test_a_run_in_a_dead_corner_is_not_taken_for_a_fraction(make, old):
+    table = old.assign(y=(60 + old.y / 4).mask(old.x == 1, 2)).rename(columns={"y": "y [%]"})
+    assert make({"old.csv": table, "runs/001.csv": "rank,x,y [%]\n1,1,0.7\n"}).runs.y.tolist() == [0.7]
+
+
 def test_a_run_sheet_or_one_wild_cell_does_not_put_a_table_in_another_unit(make, old):
     assert len(make({"runs/001.csv": "rank,x,y [N]\n1,2,0.4\n"}, y='unit = "N"').existing) == 18
     wild = old[9:].assign(y=old.y.mask(old.x == 2, 48_000))

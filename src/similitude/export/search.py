@@ -158,7 +158,7 @@ def _lesson(chosen: Indices) -> Indices:
 
 
 def _misfit(samples: Samples, rows: Indices, shape: Shape) -> float:
-    """Errors count once they pass what is allowed, but no single one can decide. A stiff shape misses its centres too."""
+    """Errors count once they pass what is allowed, but no single one can decide. A stiff shape misses centres too."""
     judged = np.union1d(rows, np.arange(min(max(500, 4 * len(rows)), len(samples.y))))
     errors = _errors(_interpolate(samples, rows, shape), samples, judged)
     return float(np.log1p(errors**4).sum())

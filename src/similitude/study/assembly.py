@@ -13,8 +13,9 @@ from similitude.study import rows, sheets
 from similitude.study.parts import Part, read_parts
 from similitude.study.settings import FILE_NAME, FileSettings, Settings, refuse_unknown
 from similitude.study.sorting import Sorter
-from similitude.study.unit_notes import unit_notes
+from similitude.study.unit_notes import refuse_fractions, unit_notes
 from similitude.study.vocabulary import FAULT, Vocabulary, combine, declared, settle, translate, units_of
+from similitude.units import same_unit
 
 
 def assemble(folder: Path, settings: Settings) -> dict[str, Any]:
@@ -36,6 +37,8 @@ def assemble(folder: Path, settings: Settings) -> dict[str, Any]:
         combine((translated[part] for part in old), {name: columns[name] for name in tabled}),
         combine((translated[part] for part in new), columns),
     )
+    for name in (name for name in settings.outputs if same_unit(columns[name].unit, "%")):
+        refuse_fractions(name, tables["existing"][name], {part: translated[part] for part in new})
     paths = [FILE_NAME, *(part.path for part in old + new), *sheets.result_paths(folder), *sheets.release_paths(folder)]
     return tables | {
         "units": units_of(columns),

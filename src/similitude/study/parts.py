@@ -30,6 +30,7 @@ class Part:
     headers: dict[str, str] = field(default_factory=dict)  # by name
     unused: tuple[str, ...] = ()  # the other headers
     atmosphere: float = STANDARD_ATMOSPHERE
+    confirmed: frozenset[str] = frozenset()  # the names whose unit study.toml gives for this file
 
 
 def paths_of(folder: Path, pattern: str) -> list[str]:
@@ -108,6 +109,7 @@ def part_of(sheet: Sheet, path: str, place: str, entry: FileSettings, names: Col
             raise DataError(sheet.faults[header])
     units = {name: sheet.units[header] for name, header in found.items() if sheet.units.get(header)}
     owners = {name: name for name in names} | {header: name for name, header in found.items()}
+    confirmed = frozenset(owners[alike] for key in entry.units for alike in _alike(key, owners))
     for key, unit in entry.units.items():
         if (alike := _alike(key, owners)) and not (units.get(owners[alike[0]]) == FRACTION and same_unit(unit, "%")):
             name = owners[alike[0]]
@@ -117,7 +119,7 @@ def part_of(sheet: Sheet, path: str, place: str, entry: FileSettings, names: Col
     frame = sheet.frame[list(found.values())].set_axis(list(found), axis=1)
     frame.index = pd.Index([f"{place}:{line}" for line in sheet.lines.tolist()], dtype=object)
     unused = tuple(header for header in headers if header not in found.values())
-    return Part(path, place, frame, units, found, unused, entry.atmosphere)
+    return Part(path, place, frame, units, found, unused, entry.atmosphere, confirmed)
 
 
 def match_headers(headers: Collection[str], names: Collection[str], place: str) -> dict[str, str]:
