@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from campaigns import Case, make_case
 
+from similitude import Model
 from similitude.parallel import run_all
 
 COUNTS = (3, 5, 10, 20)
@@ -28,23 +29,21 @@ def spoil(folder: Path, number: int, method: str) -> list[dict]:
         reading = runs.loc[odd, case.output]
         readings = {"none": reading, "ten times too large": 10 * reading}
         for low, high in SHIFTS:
-            readings[f"off by {low} to {high} sd"] = reading + random.choice([-spread, spread]) * random.uniform(
-                low, high
-            )
-        without = _outcome(case, runs.drop(index=odd))[0]
+            shift = random.choice([-spread, spread]) * random.uniform(low, high)
+            readings[f"off by {low} to {high} sd"] = reading + shift
+        without = _error(case, case.family.migrate(runs.drop(index=odd), case.configuration))
         for slip, value in readings.items():
-            error, suspect = _outcome(
-                case, runs.assign(**{case.output: runs[case.output].mask(runs.index == odd, value)})
-            )
+            spoilt = runs.assign(**{case.output: runs[case.output].mask(runs.index == odd, value)})
+            model = case.family.migrate(spoilt, case.configuration)
+            suspect = model.leave_one_out(case.output)["suspect"]
             flagged = suspect.any() if slip == "none" else suspect[odd]
-            rows.append({"slip": slip, "runs": count, "flagged": flagged, "cost": np.log(error / without)})
+            cost = np.log(_error(case, model) / without)
+            rows.append({"slip": slip, "runs": count, "flagged": flagged, "cost": cost})
     return rows
 
 
-def _outcome(case: Case, runs: pd.DataFrame) -> tuple[float, pd.Series]:
-    model = case.family.migrate(runs, case.configuration)
-    error = np.sqrt(np.mean(case.errors(model) ** 2)) / case.test[case.output].std()
-    return max(error, 1e-3), model.leave_one_out(case.output)["suspect"]
+def _error(case: Case, model: Model) -> float:
+    return max(np.sqrt(np.mean(case.errors(model) ** 2)) / case.test[case.output].std(), 1e-3)
 
 
 def main() -> None:

@@ -109,17 +109,18 @@ def part_of(sheet: Sheet, path: str, place: str, entry: FileSettings, names: Col
             raise DataError(sheet.faults[header])
     units = {name: sheet.units[header] for name, header in found.items() if sheet.units.get(header)}
     owners = {name: name for name in names} | {header: name for name, header in found.items()}
-    confirmed = frozenset(owners[alike] for key in entry.units for alike in _alike(key, owners))
+    confirmed = set[str]()
     for key, unit in entry.units.items():
         if (alike := _alike(key, owners)) and not (units.get(owners[alike[0]]) == FRACTION and same_unit(unit, "%")):
             name = owners[alike[0]]
             if not same_unit(units.get(name, unit), unit):
                 notes.append(f"{place} gives {name!r} in {units[name]}, but it is read in {unit}, as {FILE_NAME} says.")
             units[name] = unit
+            confirmed.add(name)
     frame = sheet.frame[list(found.values())].set_axis(list(found), axis=1)
     frame.index = pd.Index([f"{place}:{line}" for line in sheet.lines.tolist()], dtype=object)
     unused = tuple(header for header in headers if header not in found.values())
-    return Part(path, place, frame, units, found, unused, entry.atmosphere, confirmed)
+    return Part(path, place, frame, units, found, unused, entry.atmosphere, frozenset(confirmed))
 
 
 def match_headers(headers: Collection[str], names: Collection[str], place: str) -> dict[str, str]:

@@ -25,15 +25,15 @@ def unit_notes(columns: Vocabulary, translated: Mapping[Part, pd.DataFrame]) -> 
 
 def refuse_fractions(name: str, known: "pd.Series[float]", new: Mapping[Part, pd.DataFrame]) -> None:
     """A sheet's header says per cent, and its reader may still type 0.85 for 85. `known` are the existing readings."""
-    known = known.abs()
+    least, quartile, usual = known.abs().quantile([0, 0.25, 0.5])
     for part, table in new.items():
         if name in table.columns and name not in part.confirmed and same_unit(part.units.get(name, "%"), "%"):
             typed = table[name].abs().dropna()
-            floor = known.min() if len(typed) < 3 else known.quantile(0.25)  # a run or two may be in a dead corner
-            if typed.max() <= min(1, floor / 10) and 30 * typed.median() < known.median() < 300 * typed.median():
+            floor = least if len(typed) < 3 else quartile  # a run or two may be in a dead corner
+            if typed.max() <= min(1, floor / 10) and 30 * typed.median() < usual < 300 * typed.median():
                 raise UnitError(
                     f"{part.place}, column {part.headers.get(name, name)!r} is in per cent, but seems to hold "
-                    f"fractions: about {typed.median():.3g} against {known.median():.3g} % in the existing tables. "
+                    f"fractions: about {typed.median():.3g} against {usual:.3g} % in the existing tables. "
                     f"If so, head it '{name} [-]'. If not, name the file under [[new.files]] in {FILE_NAME}, with "
                     f'`units = {{ "{name}" = "%" }}`.'
                 )
